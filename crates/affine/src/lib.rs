@@ -1,0 +1,1 @@
+//! Loopmill's integer reasoning (internal).

@@ -1,0 +1,1 @@
+//! Loopmill's dependence analysis and stage graph (internal).

@@ -1,0 +1,1 @@
+//! Loopmill's C and CUDA generators (internal).

@@ -1,0 +1,1 @@
+//! Loopmill's arrays and data files (internal).

@@ -1,0 +1,1 @@
+//! Loopmill's device catalogue (internal).

@@ -1,0 +1,1 @@
+//! Loopmill's C front end (internal).

@@ -1,0 +1,1 @@
+//! Compiles loop kernels in plain C for CPUs, GPUs and FPGAs, and says which machine wins.

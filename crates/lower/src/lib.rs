@@ -1,0 +1,1 @@
+//! Loopmill's scheduled designs (internal).

@@ -1,0 +1,1 @@
+//! Loopmill's cost model and choice of plans (internal).

@@ -1,0 +1,1 @@
+//! Loopmill's normal form (internal).

@@ -1,0 +1,1 @@
+//! Loopmill's plans and their legality (internal).

@@ -1,0 +1,1 @@
+//! Loopmill's build cache, runners and judge (internal).
