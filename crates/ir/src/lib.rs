@@ -6,14 +6,18 @@
 
 mod diagnostic;
 mod fold;
+mod interpret;
 mod kernel;
 mod math;
 mod rewrite;
 mod scalar;
 mod stmt;
+mod text;
 mod value;
+mod verify;
 
 pub use diagnostic::{Diagnostic, Span};
+pub use interpret::Trap;
 pub use kernel::{Array, ArrayId, Kernel, Known, ScalarParam, Storage};
 pub use math::Math;
 pub use rewrite::Rewriter;
