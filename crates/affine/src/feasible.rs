@@ -121,7 +121,7 @@ impl<'a> Case<'a> {
         }
     }
 
-    fn is_possible(mut self, width: usize, budget: &mut usize) -> bool {
+    fn search(mut self, width: usize, budget: &mut usize) -> bool {
         let Some(left) = budget.checked_sub(1) else { return true };
         *budget = left;
         if !may_be_solved(self.zero.clone(), self.not_negative.clone()) {
@@ -131,7 +131,7 @@ impl<'a> Case<'a> {
         options.iter().any(|option| {
             let mut case = self.clone();
             case.add(option, width);
-            case.is_possible(width, budget)
+            case.search(width, budget)
         })
     }
 }
@@ -140,7 +140,7 @@ impl<'a> Case<'a> {
 pub(crate) fn is_possible<'a>(formulas: impl IntoIterator<Item = &'a Formula>, variables: usize) -> bool {
     let mut case = Case::default();
     formulas.into_iter().for_each(|formula| case.add(formula, variables + 1));
-    case.is_possible(variables + 1, &mut { MOST_CASES })
+    case.search(variables + 1, &mut { MOST_CASES })
 }
 
 fn gcd(a: i128, b: i128) -> i128 {

@@ -1,1 +1,5 @@
-//! Loopmill's scheduled designs (internal).
+//! Designs: a plan carried out. Nothing is chosen here.
+
+mod edges;
+
+pub use edges::Interior;

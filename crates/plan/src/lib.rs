@@ -1,1 +1,7 @@
-//! Loopmill's plans and their legality (internal).
+//! Plans: the compiler's choices as plain data, and the checks of their legality. Nothing here knows a cost.
+
+mod settings;
+mod summary;
+
+pub use settings::{Level, Place, Settings};
+pub use summary::{Note, Summary};

@@ -1,0 +1,128 @@
+//! How far each access reaches from its cell. It is proved, not matched, so any spelling of an edge gives the same.
+
+use super::assemble::Builder;
+use super::place::Grid;
+use super::{Axis, Field, Reach, Stage, Tap};
+use crate::dependence::{Site, sites};
+use loopmill_affine::{Formula, Frame, Poly, System};
+use loopmill_ir::{Kernel, Known, Value};
+use std::collections::HashMap;
+
+/// The farthest that a clamped or wrapped access is followed.
+const FARTHEST: i64 = 32;
+
+impl Builder<'_> {
+    /// Fills in the taps of `stages`, and gives the chain's fields and periods.
+    pub fn tap(&mut self, grid: &Grid, stages: &mut [Stage]) -> (Vec<Field>, Vec<Option<Value>>) {
+        let mut fields: Vec<Field> = Vec::new();
+        let periods: Vec<Option<Value>> = (0..grid.rank).map(|axis| self.period(stages, axis)).collect();
+        let touched: Vec<_> = stages.iter().map(|stage| Kernel::touched_by(&stage.body)).collect();
+        let mut proved = HashMap::new();
+        for stage in stages.iter_mut() {
+            let frames = stage.frames();
+            for site in sites(&stage.body, &frames) {
+                let field = self.field(grid, &site);
+                let alone = touched.iter().filter(|arrays| arrays.contains(&field.array)).count() == 1;
+                let reach = (0..grid.rank).map(|axis| match field.axes.iter().position(|&own| own == Some(axis)) {
+                    Some(at) => {
+                        let (subscript, coordinate) = (site.access.subscripts[at], stage.axes[axis].coordinate()?);
+                        let prove = || self.reach(subscript, coordinate, &site.scope, periods[axis]);
+                        *proved.entry((subscript, coordinate, site.scope.clone())).or_insert_with(prove)
+                    }
+                    // What only one face touches moves with that face.
+                    None => (alone && matches!(stage.axes[axis], Axis::Fixed(_))).then_some(Reach::HERE),
+                });
+                let reach = reach.collect();
+                let at = fields.iter().position(|other| *other == field).unwrap_or(fields.len());
+                fields.extend((at == fields.len()).then_some(field));
+                let (subscripts, span) = (site.access.subscripts.clone(), site.access.span);
+                let conditional = site.scope.len() > frames.len();
+                stage.taps.push(Tap { field: at, loaded: site.loaded, subscripts, reach, conditional, span });
+            }
+        }
+        let wraps =
+            |axis: usize| stages.iter().flat_map(|s| &s.taps).any(|tap| tap.reach[axis].is_some_and(|r| r.wraps));
+        (fields, periods.iter().enumerate().map(|(axis, period)| period.filter(|_| wraps(axis))).collect())
+    }
+
+    fn field(&self, grid: &Grid, site: &Site) -> Field {
+        let (array, subscripts) = (site.access.array, &site.access.subscripts);
+        let layout = grid.layouts.get(&array).filter(|layout| layout.len() == subscripts.len());
+        let axes = layout.cloned().unwrap_or_else(|| vec![None; subscripts.len()]);
+        let constant = |(&subscript, axis): (&Value, &Option<usize>)| {
+            Poly::of(self.values, subscript).as_constant().filter(|_| axis.is_none() && layout.is_some())
+        };
+        Field { array, component: subscripts.iter().zip(&axes).map(constant).collect(), axes }
+    }
+
+    /// The extent that `axis` would wrap around: the bound of a loop from 0 that covers every stage.
+    fn period(&self, stages: &[Stage], axis: usize) -> Option<Value> {
+        let covers = |bound: Value, stage: &Stage| {
+            let (first, last) = match stage.axes[axis] {
+                Axis::Loop { start, bound, .. } => {
+                    (Poly::of(self.values, start), Poly::of(self.values, bound) - 1.into())
+                }
+                Axis::Fixed(at) => (Poly::of(self.values, at), Poly::of(self.values, at)),
+                Axis::Free => return false,
+            };
+            let after = Poly::of(self.values, bound) - last - 1.into();
+            [first, after].iter().all(|margin| margin.as_constant().is_some_and(|margin| margin >= 0))
+        };
+        stages.iter().find_map(|stage| match stage.axes[axis] {
+            Axis::Loop { start, bound, .. } if self.values.int_of(start) == Some(0) => {
+                stages.iter().all(|stage| covers(bound, stage)).then_some(bound)
+            }
+            _ => None,
+        })
+    }
+
+    fn reach(&mut self, subscript: Value, coordinate: Value, scope: &[Frame], period: Option<Value>) -> Option<Reach> {
+        let offset = Poly::of(self.values, subscript) - Poly::of(self.values, coordinate);
+        if let Some(offset) = offset.as_constant() {
+            return Some(Reach::exactly(offset)).filter(|_| offset.abs() < 1 << 20);
+        }
+        let wrapped = period.and_then(|period| self.wrapped(&offset, scope, period));
+        wrapped.or_else(|| self.bounded(&offset, scope, &Known::default())).or_else(|| {
+            let reach = self.bounded(&offset, scope, &self.settings)?;
+            self.sizes.pin(self.values, scope.iter().flat_map(Frame::operands).chain([subscript]));
+            Some(reach)
+        })
+    }
+
+    fn bounded(&self, offset: &Poly, scope: &[Frame], known: &Known) -> Option<Reach> {
+        let mut system = System::within(self.values, known, scope);
+        let (offset, zero) = (system.poly(offset), system.poly(&Poly::default()));
+        if system.allows(&offset.outside(&zero.plus(-FARTHEST), &zero.plus(FARTHEST + 1))) {
+            return None;
+        }
+        let hi = (0..=FARTHEST).find(|&hi| !system.allows(&offset.at_least(&zero.plus(hi + 1))))?;
+        let lo = (-FARTHEST..=0).rev().find(|&lo| !system.allows(&offset.less_than(&zero.plus(lo))))?;
+        Some(Reach { lo, hi, wraps: false })
+    }
+
+    /// The one offset, other than 0, that holds modulo `period`.
+    fn wrapped(&mut self, offset: &Poly, scope: &[Frame], period: Value) -> Option<Reach> {
+        let mut sample = self.sizes.known.clone();
+        for frame in scope {
+            if let Frame::Loop { index, start, bound: Some(bound) } = *frame {
+                crate::midpoint(self.values, &mut sample, index, start, bound);
+            }
+        }
+        let offset_value = offset.value(self.values);
+        let usual =
+            self.values.evaluate_int(offset_value, &sample).filter(|usual| (1..=FARTHEST).contains(&usual.abs()))?;
+        let roomy = self.values.evaluate_int(period, &sample)? > 2 * usual.abs();
+        let symbolic = Known::default();
+        let mut system = System::within(self.values, &symbolic, scope);
+        let (offset, extent, zero) = (system.poly(offset), system.term(period), system.poly(&Poly::default()));
+        system.assume(extent.at_least(&zero.plus(2 * usual.abs() + 1)));
+        let strays = Formula::All(
+            [0, -usual.signum()].map(|laps| offset.differs_from(&extent.times(laps.into()).plus(usual))).into(),
+        );
+        let laps = system.allows(&offset.differs_from(&zero.plus(usual)));
+        (roomy && laps && !system.allows(&strays)).then(|| {
+            self.sizes.pin(self.values, [period]);
+            Reach { wraps: true, ..Reach::exactly(usual) }
+        })
+    }
+}

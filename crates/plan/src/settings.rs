@@ -1,0 +1,84 @@
+//! The choices that a user forces with `--set KEY=VALUE`.
+
+use serde::{Deserialize, Serialize};
+
+/// What is `None` is left to the compiler.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    /// The bits of the plain C are required.
+    pub exact: bool,
+    /// Cells computed at once: vector lanes, cells of a GPU thread, or pipelines side by side.
+    pub lanes: Option<u32>,
+    /// Sweeps in one pass through memory.
+    pub depth: Option<u32>,
+    /// Threads, or whole copies of a pipeline.
+    pub units: Option<u32>,
+    /// A tile's extents, slowest axis first.
+    pub tile: Option<Vec<u32>>,
+    /// The width of the strips in which a grid is streamed.
+    pub strip: Option<u32>,
+    pub fuse: Option<bool>,
+    pub window: Option<bool>,
+    pub place: Option<Place>,
+    pub level: Option<Level>,
+}
+
+/// Where an FPGA keeps the grid between passes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Place {
+    Chip,
+    Dram,
+    Host,
+}
+
+/// The three levels of Zohouri et al. (2016): as written; lanes and units; also windows, fusion and blocking.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    None,
+    Basic,
+    Advanced,
+}
+
+const LARGEST: u32 = 1 << 20;
+
+impl Settings {
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
+        let count = |text: &str| {
+            let count = text.parse().ok().filter(|count| (1..=LARGEST).contains(count));
+            count.ok_or_else(|| format!("`{key}` takes a whole number from 1 to {LARGEST}, not `{text}`"))
+        };
+        let switch = || match value {
+            "on" | "true" | "yes" | "1" => Ok(true),
+            "off" | "false" | "no" | "0" => Ok(false),
+            _ => Err(format!("`{key}` takes `on` or `off`, not `{value}`")),
+        };
+        match (key, value) {
+            ("lanes", _) => self.lanes = Some(count(value)?),
+            ("depth", _) => self.depth = Some(count(value)?),
+            ("units", _) => self.units = Some(count(value)?),
+            ("strip", _) => self.strip = Some(count(value)?),
+            ("tile", _) => self.tile = Some(value.split('x').map(count).collect::<Result<_, _>>()?),
+            ("fuse", _) => self.fuse = Some(switch()?),
+            ("window", _) => self.window = Some(switch()?),
+            ("place", "chip") => self.place = Some(Place::Chip),
+            ("place", "dram") => self.place = Some(Place::Dram),
+            ("place", "host") => self.place = Some(Place::Host),
+            ("place", _) => return Err(format!("`place` takes `chip`, `dram` or `host`, not `{value}`")),
+            ("level", "none") => self.level = Some(Level::None),
+            ("level", "basic") => self.level = Some(Level::Basic),
+            ("level", "advanced") => self.level = Some(Level::Advanced),
+            ("level", _) => return Err(format!("`level` takes `none`, `basic` or `advanced`, not `{value}`")),
+            _ => {
+                let keys = "lanes, depth, units, tile, strip, fuse, window, place and level";
+                return Err(format!("there is no choice `{key}`; the choices are {keys}"));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn level(&self) -> Level {
+        self.level.unwrap_or(Level::Advanced)
+    }
+}
