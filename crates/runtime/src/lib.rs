@@ -1,1 +1,38 @@
-//! Loopmill's build cache, runners and judge (internal).
+//! Builds, runs, times, meters and judges kernels.
+//!
+//! A [`Binding`] turns the user's [`Arguments`] into [`Inputs`]. A [`Job`] then runs a [`Program`] on a [`Machine`],
+//! in a process of its own, and has a [`Judge`] compare the results with those of the user's C. Built code is kept
+//! in a [`Cache`].
+
+mod bind;
+mod cache;
+mod call;
+mod compiler;
+mod cpu;
+mod error;
+mod failure;
+mod host;
+mod inputs;
+mod isolate;
+mod judge;
+mod library;
+mod machine;
+mod memory;
+mod rapl;
+mod run;
+
+pub use bind::{Arguments, Binding, DefaultArg};
+pub use cache::Cache;
+pub use call::Call;
+pub use compiler::{Compiler, Harness, PlainBuild};
+pub use cpu::Cpu;
+pub use error::{Error, Result};
+pub use host::Host;
+pub use inputs::{ArrayInput, Formula, Inputs, Source};
+pub use isolate::{Ended, Stage, fault, isolate};
+pub use judge::{Check, Judge, Mismatch, Rule};
+pub use library::KernelLibrary;
+pub use machine::{Machine, Opener, Program, Session, Timing};
+pub use memory::available_memory;
+pub use rapl::Rapl;
+pub use run::{Job, Outcome};

@@ -1,0 +1,95 @@
+//! Calls into built C.
+
+use crate::{Call, Error, Result, fault};
+use libloading::Library;
+use std::ffi::{c_int, c_longlong, c_void};
+use std::path::Path;
+use std::time::Instant;
+
+/// `lm_host` in generated C.
+#[repr(C)]
+struct LmHost {
+    threads: i32,
+    fault: extern "C" fn(i32, i64) -> !,
+    gpu: *const c_void,
+}
+
+type Pointers = *const *mut c_void;
+
+/// A generated kernel, loaded. Only for use within [`isolate`](crate::isolate).
+pub struct KernelLibrary {
+    kernel: unsafe extern "C" fn(Pointers, Pointers, *const LmHost),
+    warm: Option<unsafe extern "C" fn(c_int)>,
+}
+
+impl KernelLibrary {
+    pub fn open(path: &Path) -> Result<Self> {
+        let library = load(path)?;
+        // SAFETY: these are the types with which the back ends export the two.
+        unsafe { Ok(Self { kernel: symbol(library, "loopmill_kernel")?, warm: symbol(library, "loopmill_warm").ok() }) }
+    }
+
+    /// Starts the threads, so that the clock need not wait for that.
+    pub fn warm(&self, threads: usize) {
+        if let Some(warm) = self.warm {
+            // SAFETY: it takes any positive number.
+            unsafe { warm(thread_count(threads)) };
+        }
+    }
+
+    /// Runs the kernel, and gives the seconds that it took.
+    ///
+    /// # Safety
+    /// The pointers must be those that the kernel expects, and `gpu` the `lm_gpu` that it needs, if any.
+    pub unsafe fn call(
+        &self,
+        scalars: &[*mut c_void],
+        arrays: &[*mut c_void],
+        threads: usize,
+        gpu: *const c_void,
+    ) -> f64 {
+        let host = LmHost { threads: thread_count(threads), fault, gpu };
+        let start = Instant::now();
+        // SAFETY: the caller's promise.
+        unsafe { (self.kernel)(scalars.as_ptr(), arrays.as_ptr(), &host) };
+        start.elapsed().as_secs_f64()
+    }
+}
+
+/// A [`Harness`](crate::Harness), loaded.
+pub(crate) struct HarnessLibrary(unsafe extern "C" fn(Pointers, Pointers, *const c_longlong) -> f64);
+
+impl HarnessLibrary {
+    pub fn open(path: &Path) -> Result<Self> {
+        // SAFETY: this is the type with which the front end exports it.
+        unsafe { symbol(load(path)?, "loopmill_reference").map(Self) }
+    }
+
+    /// Runs the user's function, and gives the seconds that it took.
+    pub fn call(&self, call: &mut Call) -> f64 {
+        let lengths: Vec<_> = call.arrays().iter().map(|array| array.len() as c_longlong).collect();
+        let (scalars, arrays) = (call.scalar_pointers(), call.array_pointers());
+        // SAFETY: the arguments are those of the harness's kernel. What the user's C does with them, it does to an
+        // isolated process.
+        unsafe { (self.0)(scalars.as_ptr(), arrays.as_ptr(), lengths.as_ptr()) }
+    }
+}
+
+fn thread_count(threads: usize) -> c_int {
+    threads.max(1).try_into().unwrap_or(c_int::MAX)
+}
+
+/// A library stays until the process ends, since OpenMP's threads outlive any call.
+fn load(path: &Path) -> Result<&'static Library> {
+    // SAFETY: running this code is the purpose, and the process is isolated.
+    let library = unsafe { Library::new(path) };
+    Ok(Box::leak(Box::new(library.map_err(|cause| Error::Internal(format!("cannot load built code: {cause}")))?)))
+}
+
+/// # Safety
+/// `F` must be the function's type.
+unsafe fn symbol<F: Copy>(library: &'static Library, name: &str) -> Result<F> {
+    // SAFETY: the caller's promise.
+    let found = unsafe { library.get::<F>(name.as_bytes()) };
+    found.map(|function| *function).map_err(|cause| Error::Internal(format!("built code lacks `{name}`: {cause}")))
+}
