@@ -1,1 +1,5 @@
 //! Loopmill's cost model and choice of plans (internal).
+
+mod estimate;
+
+pub use estimate::{Estimate, Limit};

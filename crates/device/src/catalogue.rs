@@ -1,0 +1,87 @@
+//! The devices that are built into the program.
+
+use crate::{Device, Gpu};
+
+macro_rules! files {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../catalogue/", $name, ".toml")))),*] };
+}
+
+pub(crate) const FILES: &[(&str, &str)] = files!["h100", "k40c", "u280", "de5-net", "max3", "ecp5-85f"];
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    FILES.iter().map(|&(name, _)| name)
+}
+
+pub fn catalogue() -> impl Iterator<Item = Device> {
+    names().filter_map(find)
+}
+
+pub fn find(name: &str) -> Option<Device> {
+    let (_, text) = FILES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))?;
+    Device::parse(text).ok()
+}
+
+/// The entry for the card that its driver calls `driver_name`.
+pub fn find_card(driver_name: &str) -> Option<Gpu> {
+    catalogue().find_map(|device| match device {
+        Device::Gpu(gpu) if gpu.matches.iter().any(|part| driver_name.contains(part)) => Some(*gpu),
+        _ => None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use toml::{Table, Value};
+
+    fn figures(prefix: &str, table: &Table, found: &mut Vec<String>) {
+        for (key, value) in table {
+            match value {
+                Value::Table(inner) => figures(&format!("{prefix}{key}."), inner, found),
+                Value::Integer(_) | Value::Float(_) if key != "format" => found.push(format!("{prefix}{key}")),
+                _ => {}
+            }
+        }
+    }
+
+    fn mistake_in(name: &str, right: &str, wrong: &str) -> String {
+        let text = FILES.iter().find(|(known, _)| *known == name).unwrap().1;
+        let line = text.lines().position(|line| line.starts_with(right)).unwrap() + 1;
+        let mistake = Device::parse(&text.replacen(right, wrong, 1)).unwrap_err();
+        assert_eq!(mistake.line as usize, line, "{mistake}");
+        mistake.message
+    }
+
+    #[test]
+    fn every_figure_has_a_source_and_every_source_a_figure() {
+        for (name, text) in FILES {
+            let device = Device::parse(text).unwrap_or_else(|mistake| panic!("{name}: {mistake}"));
+            assert_eq!(device.name(), *name);
+            let mut all = Vec::new();
+            figures("", &toml::from_str(text).unwrap(), &mut all);
+            let cited: Vec<&String> = device.sources().iter().flat_map(|source| &source.figures).collect();
+            let covers = |key: &str, figure: &str| figure == key || figure.starts_with(&format!("{key}."));
+            for figure in &all {
+                assert!(cited.iter().any(|key| covers(key, figure)), "{name}: `{figure}` has no source");
+            }
+            for key in cited {
+                assert!(all.iter().any(|figure| covers(key, figure)), "{name}: there is no figure `{key}`");
+            }
+        }
+    }
+
+    #[test]
+    fn a_mistake_is_named_by_line() {
+        assert!(mistake_in("h100", "lanes = 128", "lanse = 128").contains("unknown field `lanse`"));
+        assert!(mistake_in("h100", "lanes = 128", "lanes = 0").contains("above 0"));
+        assert!(mistake_in("h100", "format = 1", "format = 2").contains("format 2"));
+        assert!(mistake_in("u280", "channels = 32", "channels = \"many\"").contains("invalid type"));
+        assert!(mistake_in("u280", "kind = \"fpga\"", "kind = \"asic\"").contains("`gpu` or `fpga`"));
+    }
+
+    #[test]
+    fn a_card_is_found_by_its_drivers_name() {
+        assert_eq!(find_card("NVIDIA H100 80GB HBM3").unwrap().name, "h100");
+        assert_eq!(find_card("NVIDIA H100 PCIe"), None);
+    }
+}

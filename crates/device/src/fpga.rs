@@ -1,0 +1,183 @@
+//! An FPGA board.
+
+use crate::Source;
+use crate::file::{positive, share};
+use serde::{Deserialize, Serialize};
+use std::ops::{Add, AddAssign, Mul};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fpga {
+    pub name: String,
+    #[serde(default)]
+    pub description: String,
+    /// The clock of a small design.
+    #[serde(deserialize_with = "positive")]
+    pub mhz: f64,
+    /// The clock of one that takes all that is [usable](Self::usable).
+    #[serde(deserialize_with = "positive")]
+    pub mhz_when_full: f64,
+    pub chip: Resources,
+    /// What the board's shell leaves of the chip.
+    pub free: Resources,
+    /// The share of each free resource that a design can take and still be routed.
+    pub fill: Resources,
+    pub ram: Ram,
+    pub memory: Memory,
+    pub power: Power,
+    pub operators: OperatorsByType,
+    #[serde(default)]
+    pub sources: Vec<Source>,
+}
+
+/// Amounts of a chip's parts. `ram` counts blocks of [`Ram::block_bytes`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Resources {
+    #[serde(deserialize_with = "positive")]
+    pub lut: f64,
+    #[serde(deserialize_with = "positive")]
+    pub ff: f64,
+    #[serde(deserialize_with = "positive")]
+    pub dsp: f64,
+    #[serde(deserialize_with = "positive")]
+    pub ram: f64,
+}
+
+/// One block of the memory on the chip. It serves one read and one write a cycle.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ram {
+    /// Without parity bits.
+    #[serde(deserialize_with = "positive")]
+    pub block_bytes: u32,
+    /// The widest port.
+    #[serde(deserialize_with = "positive")]
+    pub port_bytes: u32,
+    /// Cycles from an address to its data.
+    #[serde(deserialize_with = "positive")]
+    pub latency: u32,
+}
+
+/// The memory on the board.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Memory {
+    pub technology: String,
+    pub bytes: u64,
+    #[serde(deserialize_with = "positive")]
+    pub channels: u32,
+    /// The peak of all channels together, in 10^9 bytes a second.
+    #[serde(deserialize_with = "positive")]
+    pub bandwidth_gbs: f64,
+    /// The share of the peak that long bursts reach.
+    #[serde(deserialize_with = "share")]
+    pub efficiency: f64,
+    /// The least that one access moves.
+    #[serde(deserialize_with = "positive")]
+    pub word_bytes: u32,
+    #[serde(deserialize_with = "positive")]
+    pub latency_ns: f64,
+    /// The link to the host, in one direction.
+    #[serde(deserialize_with = "positive")]
+    pub host_link_gbs: f64,
+}
+
+/// The board draws `idle_watts`, and the other two in proportion to their use.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Power {
+    #[serde(deserialize_with = "positive")]
+    pub idle_watts: f64,
+    /// With every resource of the chip switching at [`Fpga::mhz`].
+    #[serde(deserialize_with = "positive")]
+    pub logic_watts: f64,
+    /// With the memory at its peak.
+    #[serde(deserialize_with = "positive")]
+    pub memory_watts: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OperatorsByType {
+    pub f32: Operators,
+    pub f64: Operators,
+    pub i32: Operators,
+    pub i64: Operators,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Operators {
+    pub add: Operator,
+    pub multiply: Operator,
+    pub divide: Operator,
+    pub compare: Operator,
+    /// To or from a float.
+    pub convert: Operator,
+    /// For floats only. Where it is left out, a divider stands in.
+    pub sqrt: Option<Operator>,
+    /// `exp`, which also stands for its kin. As `sqrt`.
+    pub function: Option<Operator>,
+}
+
+/// A pipelined unit that takes new operands every cycle.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Operator {
+    pub lut: u32,
+    #[serde(default)]
+    pub dsp: u32,
+    pub latency: u32,
+}
+
+impl Fpga {
+    /// The most that a design may take.
+    pub fn usable(&self) -> Resources {
+        self.free.zip(self.fill, |free, fill| (free * fill.min(1.0)).floor())
+    }
+}
+
+impl Resources {
+    /// Each amount, after the resource's name as messages print it.
+    pub fn named(self) -> [(&'static str, f64); 4] {
+        [("LUTs", self.lut), ("registers", self.ff), ("DSP blocks", self.dsp), ("RAM blocks", self.ram)]
+    }
+
+    pub fn zip(self, other: Self, combine: impl Fn(f64, f64) -> f64) -> Self {
+        Self {
+            lut: combine(self.lut, other.lut),
+            ff: combine(self.ff, other.ff),
+            dsp: combine(self.dsp, other.dsp),
+            ram: combine(self.ram, other.ram),
+        }
+    }
+
+    /// The resource of which this takes the largest share of `whole`, and that share.
+    pub fn scarcest(self, whole: Self) -> (&'static str, f64) {
+        let [first, others @ ..] = self.zip(whole, |part, whole| part / whole.max(1.0)).named();
+        others.into_iter().fold(first, |most, other| if other.1 > most.1 { other } else { most })
+    }
+}
+
+impl Add for Resources {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        self.zip(other, |a, b| a + b)
+    }
+}
+
+impl AddAssign for Resources {
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl Mul<f64> for Resources {
+    type Output = Self;
+
+    fn mul(self, times: f64) -> Self {
+        self.zip(self, |amount, _| amount * times)
+    }
+}

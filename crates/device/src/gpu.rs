@@ -1,0 +1,42 @@
+//! A graphics card.
+
+use crate::Source;
+use crate::file::positive;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Gpu {
+    pub name: String,
+    #[serde(default)]
+    pub description: String,
+    /// A card that is present takes this entry if its driver's name for it contains one of these.
+    #[serde(default)]
+    pub matches: Vec<String>,
+    #[serde(deserialize_with = "positive")]
+    pub multiprocessors: u32,
+    /// The `f32` lanes of one multiprocessor.
+    #[serde(deserialize_with = "positive")]
+    pub lanes: u32,
+    #[serde(deserialize_with = "positive")]
+    pub mhz: f64,
+    /// Peaks, with a fused multiply-add counted as two operations.
+    #[serde(deserialize_with = "positive")]
+    pub f32_gflops: f64,
+    #[serde(deserialize_with = "positive")]
+    pub f64_gflops: f64,
+    /// The memory's peak, in 10^9 bytes a second.
+    #[serde(deserialize_with = "positive")]
+    pub bandwidth_gbs: f64,
+    pub memory_bytes: u64,
+    pub l2_bytes: u64,
+    /// The shared memory of one multiprocessor.
+    pub shared_bytes: u64,
+    /// The board's power limit.
+    #[serde(deserialize_with = "positive")]
+    pub watts: f64,
+    #[serde(deserialize_with = "positive")]
+    pub idle_watts: f64,
+    #[serde(default)]
+    pub sources: Vec<Source>,
+}
