@@ -22,8 +22,7 @@ const VIRIDIS: [Colour; 10] = [
 ];
 const NAN_COLOUR: Colour = [255, 0, 0];
 const BACKGROUND: Colour = [255, 255, 255];
-/// A grid with no side longer than this is enlarged by a whole factor.
-const TINY_SIDE: usize = 32;
+/// A small grid is enlarged by a whole factor, until its longer side is at most this.
 const ENLARGED_SIDE: usize = 512;
 const PLOT_WIDTH: usize = 800;
 const PLOT_HEIGHT: usize = 400;
@@ -35,8 +34,7 @@ pub(crate) fn write(array: &Array, shape: &[usize], out: &mut impl Write) -> io:
     let [outer @ .., rows, columns] = &long_axes[..] else { return plot(array, out) };
     let start = (0..outer.len()).map(|axis| outer[axis] / 2 * count(&long_axes[axis + 1..])).sum();
     let scale = Scale::of(array, start..start + rows * columns);
-    let side = *rows.max(columns);
-    let zoom = if side <= TINY_SIDE { ENLARGED_SIDE / side } else { 1 };
+    let zoom = (ENLARGED_SIDE / rows.max(columns)).max(1);
     encode(columns * zoom, rows * zoom, out, |x, y| {
         let value = array.get(start + y / zoom * columns + x / zoom).to_f64();
         if value.is_nan() { NAN_COLOUR } else { colour(scale.fraction(value)) }

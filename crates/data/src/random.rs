@@ -6,27 +6,26 @@ impl Array {
     /// Floats in [0,1), integers in [0,100), and `bool`s evenly.
     pub fn fill_random(&mut self, seed: u64, name: &str) {
         let key = name.bytes().fold(mix(seed), |key, byte| mix(key ^ u64::from(byte)));
-        let double = |bits: u64| (bits >> 11) as i64 as f64 / (1u64 << 53) as f64;
+        let single = |bits: &mut u64| take(bits, 1 << 24) as f32 / (1 << 24) as f32;
+        let double = |bits: &mut u64| take(bits, 1 << 53) as f64 / (1u64 << 53) as f64;
         match self.element() {
-            Element::Bool => fill::<_, 8>(self.as_mut_slice(), key, |bits| bits as u8 & 1),
-            Element::I8 | Element::U8 => fill::<_, 4>(self.as_mut_slice(), key, |bits| below_100(bits) as u8),
-            Element::I16 | Element::U16 => fill::<_, 4>(self.as_mut_slice(), key, |bits| below_100(bits) as u16),
-            Element::I32 | Element::U32 => fill::<_, 4>(self.as_mut_slice(), key, below_100),
-            Element::I64 | Element::U64 => fill::<_, 4>(self.as_mut_slice(), key, |bits| u64::from(below_100(bits))),
-            Element::F32 => fill::<_, 2>(self.as_mut_slice(), key, |bits| (bits as u32 >> 8) as f32 / (1 << 24) as f32),
+            Element::Bool => fill::<_, 8>(self.as_mut_slice(), key, |bits| take(bits, 2) as u8),
+            Element::I8 | Element::U8 => fill::<_, 8>(self.as_mut_slice(), key, |bits| take(bits, 100) as u8),
+            Element::I16 | Element::U16 => fill::<_, 8>(self.as_mut_slice(), key, |bits| take(bits, 100) as u16),
+            Element::I32 | Element::U32 => fill::<_, 8>(self.as_mut_slice(), key, |bits| take(bits, 100) as u32),
+            Element::I64 | Element::U64 => fill::<_, 8>(self.as_mut_slice(), key, |bits| take(bits, 100)),
+            Element::F32 => fill::<_, 2>(self.as_mut_slice(), key, single),
             Element::F64 => fill::<_, 1>(self.as_mut_slice(), key, double),
             Element::LongDouble => fill::<_, 1>(self.as_mut_slice(), key, |bits| LongDouble::from_f64(double(bits))),
         }
     }
 }
 
-/// Each hash serves `SHARE` neighbours; `make` finds its part in the low bits.
-fn fill<T, const SHARE: usize>(elements: &mut [T], key: u64, make: impl Fn(u64) -> T) {
+/// Each hash serves `SHARE` neighbours, of which `make` takes one at a time.
+fn fill<T, const SHARE: usize>(elements: &mut [T], key: u64, make: impl Fn(&mut u64) -> T) {
     let fill_group = |number: usize, group: &mut [T]| {
-        let bits = mix(key.wrapping_add((number as u64).wrapping_mul(GOLDEN_RATIO)));
-        for (place, element) in group.iter_mut().enumerate() {
-            *element = make(bits >> (place * (64 / SHARE)));
-        }
+        let mut bits = mix(key.wrapping_add((number as u64).wrapping_mul(GOLDEN_RATIO)));
+        group.fill_with(|| make(&mut bits));
     };
     let (groups, rest) = elements.as_chunks_mut::<SHARE>();
     fill_group(groups.len(), rest);
@@ -35,8 +34,11 @@ fn fill<T, const SHARE: usize>(elements: &mut [T], key: u64, make: impl Fn(u64) 
     }
 }
 
-fn below_100(bits: u64) -> u32 {
-    (u32::from(bits as u16) * 100) >> 16
+/// Takes the first digit, in `base`, off the fraction `bits` / 2^64.
+fn take(bits: &mut u64, base: u64) -> i64 {
+    let product = u128::from(*bits) * u128::from(base);
+    *bits = product as u64;
+    (product >> 64) as i64
 }
 
 const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;

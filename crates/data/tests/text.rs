@@ -66,6 +66,8 @@ fn junk_and_ambiguity_are_refused_at_their_line() {
         ("1\0\n", "a.txt: neither an .npy file nor text"),
         ("1 2\r\n\r\n3 x\r\n", "a.txt:3: `x` is not a number"),
         ("1.2x\n3\n", "a.txt:1: `1.2x` is not a number"),
+        ("about 1.5\n3\n", "a.txt:1: `about 1.5` is not a number"),
+        ("１．５\n3\n", "a.txt:1: `１．５` is not a number"),
         ("NA\n3\n", "a.txt:1: `NA` is not a number"),
         ("1\n#N/A\n3\n", "a.txt:2: `#N/A` is not a number"),
         ("50 %\n", "a.txt:1: `%` is not a number"),

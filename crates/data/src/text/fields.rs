@@ -62,7 +62,7 @@ pub(super) fn numeral(field: &str) -> Option<Cow<'_, str>> {
 pub(super) fn is_word(field: &str) -> bool {
     const MISSING: [&str; 6] = ["na", "n/a", "null", "none", "missing", "?"];
     let mut characters = field.chars().skip_while(|character| "+-.,$€£([<>~'#".contains(*character));
-    characters.next().is_some_and(|first| !first.is_ascii_digit())
+    characters.next().is_some_and(|first| !first.is_numeric())
         && !field.starts_with('#')
         && numeral(field).is_none()
         && !MISSING.iter().any(|mark| field.eq_ignore_ascii_case(mark))

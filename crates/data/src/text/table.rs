@@ -130,6 +130,10 @@ impl<'a> Table<'a> {
         let columns = separator.split(text).count();
         for (line, heading) in &self.headings {
             let fields: Vec<_> = separator.split(heading).collect();
+            // Above a column, `about 1.5` is more likely its first entry than its title.
+            if columns == 1 && matches!(fields[..], [_, last] if last.contains('.') && numeral(last).is_some()) {
+                return Err(self.not_a_number(*line, heading));
+            }
             if fields.len() != columns {
                 continue;
             }
