@@ -1,7 +1,28 @@
 //! One form for many spellings.
+//!
+//! In normal form counted loops are counted, short constant loops are unrolled, every access names one array and
+//! subscripts it axis by axis, rotating storage is unrolled by its period, a cell that a loop keeps returning to is a
+//! variable, and each access is either proved to be in bounds or checked.
+
+mod bounds;
+mod counters;
+mod dead;
+mod edit;
+mod flattened;
+mod forward;
+mod integers;
+mod pointers;
+mod promote;
+mod rotation;
+mod tidy;
+mod unroll;
+mod views;
 
 use loopmill_affine::Sizes;
 use loopmill_ir::{Diagnostic, Kernel, Known};
+
+/// Passes feed each other, but any real kernel settles long before this many rounds.
+const MOST_ROUNDS: usize = 24;
 
 /// A kernel in normal form, which holds at these sizes.
 #[derive(Clone, Debug)]
@@ -11,8 +32,44 @@ pub struct Normal {
     pub sizes: Sizes,
 }
 
+/// A pass says whether it changed anything.
+type Pass = fn(&mut Kernel, &mut Sizes) -> bool;
+
 /// `known` has every scalar, and the first extents of those open arrays for which the user gave one.
 /// With `check_data`, subscripts that come from data are checked as the kernel runs.
-pub fn normalise(kernel: Kernel, known: Known, _check_data: bool) -> Result<Normal, Diagnostic> {
-    Ok(Normal { kernel, sizes: Sizes::new(known) })
+pub fn normalise(kernel: Kernel, known: Known, check_data: bool) -> Result<Normal, Diagnostic> {
+    let mut normal = Normal { kernel, sizes: Sizes::new(known) };
+    let loops: &[Pass] =
+        &[counters::recover, integers::widen, rotation::recover, rotation::unroll, unroll::short_loops];
+    normal.settle(loops);
+    normal.settle(&[pointers::resolve]);
+    normal.settle(loops);
+    normal.settle(&[flattened::split_divided]);
+    views::choose(&mut normal.kernel, &mut normal.sizes);
+    normal.settle(&[flattened::split_whole]);
+    views::subscript(&mut normal.kernel, &mut normal.sizes);
+    normal.settle(&[]);
+    bounds::infer_extents(&normal.kernel, &mut normal.sizes)?;
+    normal.settle(&[promote::cells]);
+    bounds::insert_checks(&mut normal.kernel, &mut normal.sizes, check_data);
+    normal.settle(&[]);
+    Ok(normal)
+}
+
+impl Normal {
+    /// Applies the first of `passes` that has something to do, tidies, and begins again.
+    fn settle(&mut self, passes: &[Pass]) {
+        let Self { kernel, sizes } = self;
+        for _ in 0..MOST_ROUNDS {
+            for _ in 0..MOST_ROUNDS {
+                if !(tidy::simplify(kernel) | forward::memory(kernel) | dead::remove(kernel)) {
+                    break;
+                }
+            }
+            debug_assert_eq!(kernel.verify(), Ok(()), "{kernel}");
+            if !passes.iter().any(|pass| pass(kernel, sizes)) {
+                break;
+            }
+        }
+    }
 }

@@ -1,0 +1,184 @@
+//! How far arrays reach: the extents of bare pointers, and a check before each access that may leave its array.
+
+use crate::edit::{defined_leaves, loop_indices, ranges};
+use crate::views::strides;
+use loopmill_affine::{Frame, Interval, Linear, Poly, Ranges, Sizes, System, walk_scoped};
+use loopmill_ir::{
+    Access, ArrayId, BinOp, Block, Cmp, Diagnostic, Fault, Kernel, Known, Op, Require, Scalar, Stmt, Type, Value,
+    Values,
+};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// No machine holds an array longer than this, so an access that may reach so far shows nothing.
+const LONGEST: i128 = 1 << 46;
+/// Grids with the same rows, whose accesses end this few rows apart, are taken to have one size.
+const BORDER: i64 = 8;
+
+/// Makes the first extent of every open array known: enough whole rows for its accesses.
+pub fn infer_extents(kernel: &Kernel, sizes: &mut Sizes) -> Result<(), Diagnostic> {
+    let is_unknown = |array: ArrayId| kernel[array].open && sizes.known.get(kernel[array].shape[0]).is_none();
+    let mut lengths: BTreeMap<ArrayId, i64> =
+        kernel.array_ids().filter(|&array| is_unknown(array)).map(|array| (array, 0)).collect();
+    let mut unbounded = None;
+    let mut ranges = ranges(kernel, sizes);
+    walk_scoped(&kernel.body, &[], &mut |stmt, scope| {
+        let Some((access, length)) = stmt.access().and_then(|access| Some((access, lengths.get_mut(&access.array)?)))
+        else {
+            return;
+        };
+        match reach(kernel, &sizes.known, &mut ranges, access, scope, *length) {
+            Some(reach) => *length = reach,
+            None => _ = unbounded.get_or_insert(access),
+        }
+    });
+    if let Some(access) = unbounded {
+        let name = &kernel[access.array].name;
+        let message = format!("the size of `{name}` does not follow from the C: this subscript has no known limit");
+        let help = format!("give it with `--shape {name}=N` or `--arg {name}=@FILE`, or declare it as `{name}[n]`");
+        return Err(Diagnostic::new(access.span, message, help));
+    }
+    let product = |extents: &[Value]| {
+        extents
+            .iter()
+            .map(|&extent| kernel.values.evaluate_int(extent, &sizes.known).unwrap_or(1).max(1))
+            .fold(1, i64::saturating_mul)
+    };
+    let rows = |array: ArrayId| (lengths[&array] as u64).div_ceil(product(&kernel[array].view) as u64) as i64;
+    let mut extents = Vec::new();
+    for &array in lengths.keys() {
+        let view = &kernel[array].view;
+        let alike =
+            lengths.keys().filter(|&&other| !view.is_empty() && kernel[other].view == *view).map(|&other| rows(other));
+        let rows = alike.filter(|other| (0..=BORDER).contains(&(other - rows(array)))).max().unwrap_or(rows(array));
+        let first = (rows.saturating_mul(product(view)) as u64).div_ceil(product(&kernel[array].shape[1..]) as u64);
+        extents.push((kernel[array].shape[0], Scalar::int(Type::I64, first.into())));
+    }
+    extents.into_iter().for_each(|(leaf, extent)| sizes.known.set(leaf, extent));
+    Ok(())
+}
+
+/// The least length, from `length` up, that holds `access`.
+fn reach(
+    kernel: &Kernel,
+    known: &Known,
+    ranges: &mut Ranges,
+    access: &Access,
+    scope: &[Frame],
+    length: i64,
+) -> Option<i64> {
+    let mut system = System::within(&kernel.values, known, scope);
+    let poly = offset(kernel, access);
+    // Intervals know what the constraints do not, such as products of indices; but not the whole range of a type.
+    for atom in poly.atoms() {
+        let (interval, term) = (ranges.of(&kernel.values, atom), system.term(atom));
+        if interval.hi < i32::MAX.into() {
+            system.assume(Linear::constant(interval.hi).at_least(&term));
+        }
+    }
+    let offset = system.poly(&poly);
+    let may_reach = |at: i128| system.allows(&offset.at_least(&Linear::constant(at)));
+    if !may_reach(length.into()) {
+        return Some(length);
+    }
+    let (mut reached, mut beyond) = (i128::from(length), LONGEST);
+    if may_reach(beyond) {
+        let interval = poly.terms().map(|(atoms, coefficient)| {
+            let intervals: Vec<_> = atoms.iter().map(|&atom| ranges.of(&kernel.values, atom)).collect();
+            let is_plain = intervals.iter().all(|interval| interval.lo >= 0 && interval.hi < i32::MAX.into());
+            let end = |interval: &Interval| if coefficient > 0 { interval.hi } else { interval.lo };
+            is_plain.then(|| intervals.iter().map(end).fold(coefficient, i128::saturating_mul))
+        });
+        let last = interval.into_iter().try_fold(0, |sum: i128, term| Some(sum.saturating_add(term?)))?;
+        return (last < LONGEST).then(|| length.max(last as i64 + 1));
+    }
+    while beyond - reached > 1 {
+        let middle = reached.midpoint(beyond);
+        *(if may_reach(middle) { &mut reached } else { &mut beyond }) = middle;
+    }
+    Some(beyond as i64)
+}
+
+fn offset(kernel: &Kernel, access: &Access) -> Poly {
+    let strides = strides(&kernel.values, &kernel[access.array].view);
+    let strides = strides.into_iter().take(access.subscripts.len() - 1).chain([1.into()]);
+    let term = |(&subscript, stride)| Poly::of(&kernel.values, subscript) * stride;
+    access.subscripts.iter().zip(strides).map(term).fold(Poly::default(), |a, b| a + b)
+}
+
+/// Checks each subscript that is not proved to be in bounds at these sizes, and drops the checks that cannot fail.
+pub fn insert_checks(kernel: &mut Kernel, sizes: &mut Sizes, check_data: bool) {
+    let unchecked =
+        if check_data { BTreeSet::new() } else { &defined_leaves(&kernel.body) - &loop_indices(&kernel.body) };
+    let ranges = ranges(kernel, sizes);
+    let mut body = std::mem::take(&mut kernel.body);
+    Checker { kernel, known: &sizes.known, ranges, unchecked }.block(&mut body, &[]);
+    kernel.body = body;
+}
+
+struct Checker<'a> {
+    kernel: &'a mut Kernel,
+    known: &'a Known,
+    ranges: Ranges,
+    /// Subscripts computed from these leaves are trusted.
+    unchecked: BTreeSet<Value>,
+}
+
+impl Checker<'_> {
+    fn block(&mut self, block: &mut Block, scope: &[Frame]) {
+        for mut stmt in std::mem::take(block) {
+            if let Some(access) = stmt.access() {
+                block.extend(self.checks(access, scope).into_iter().map(Stmt::Require));
+            }
+            for (frames, inner) in Frame::of_blocks(&stmt).into_iter().zip(stmt.blocks_mut()) {
+                self.block(inner, &[scope, &frames].concat());
+            }
+            if !matches!(&stmt, Stmt::Require(require) if self.is_sure(require.holds, scope)) {
+                block.push(stmt);
+            }
+        }
+    }
+
+    fn is_sure(&self, holds: Value, scope: &[Frame]) -> bool {
+        let values = &self.kernel.values;
+        let constant = values.evaluate(holds, self.known).is_some_and(Scalar::is_true);
+        constant || System::within(values, self.known, scope).proves(holds, true)
+    }
+
+    fn checks(&mut self, access: &Access, scope: &[Frame]) -> Vec<Require> {
+        let (array, span) = (access.array, access.span);
+        let length = self.kernel.length(array, self.known).unwrap_or(0);
+        let extents = self.kernel.view_extents(array, self.known).unwrap_or_default();
+        let mut limits = Vec::new();
+        if access.subscripts.len() == extents.len() && extents.len() > 1 {
+            limits.extend(
+                access.subscripts.iter().zip(&extents).enumerate().map(|(axis, (&s, &extent))| (s, extent, Some(axis))),
+            );
+        }
+        // The last row of a flat array may be short.
+        if limits.is_empty() || extents.iter().copied().fold(1, i64::saturating_mul) != length {
+            limits.push((offset(self.kernel, access).value(&mut self.kernel.values), length, None));
+        }
+        let values = &mut self.kernel.values;
+        let mut checks = Vec::new();
+        for (subscript, extent, axis) in limits {
+            let proved = self.ranges.of(values, subscript).indexes(extent)
+                || System::within(values, self.known, scope).proves_index(&Poly::of(values, subscript), &extent.into());
+            if !proved && !values.depends_on(subscript, &self.unchecked) {
+                let holds = is_inside(values, subscript, extent);
+                checks.push(Require { holds, fault: Fault::OutOfBounds { array, axis }, detail: subscript, span });
+            }
+        }
+        checks
+    }
+}
+
+/// `0 <= subscript < extent`, compared in the subscript's own width so that vectors need not be widened.
+fn is_inside(values: &mut Values, subscript: Value, extent: i64) -> Value {
+    let narrow = match *values.op(subscript) {
+        Op::Exact(own) if values.ty(own) == Type::I32 && i32::try_from(extent).is_ok() => own,
+        _ => subscript,
+    };
+    let (zero, extent) = (values.int(values.ty(narrow), 0), values.int(values.ty(narrow), extent));
+    let (from_start, before_end) = (values.compare(Cmp::Le, zero, narrow), values.compare(Cmp::Lt, narrow, extent));
+    values.binary(BinOp::And, from_start, before_end)
+}

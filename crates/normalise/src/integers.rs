@@ -1,0 +1,121 @@
+//! Makes index arithmetic affine where the sizes show that it can be: unsigned and narrowing operations that do not
+//! wrap, divisions that leave nothing, and `i & (n - 1)` for a power of two.
+
+use crate::edit::{defined_leaves, loop_indices, map_operands, pin_through_loops, ranges};
+use loopmill_affine::{Poly, Ranges, Sizes};
+use loopmill_ir::{BinOp, Kernel, Op, Type, Value, Values};
+use std::collections::{BTreeSet, HashMap};
+
+/// A smaller mask picks a colour or a buffer, and is no edge of a grid.
+const SMALLEST_PERIOD: i64 = 8;
+
+pub fn widen(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
+    let indices = loop_indices(&kernel.body);
+    let data = &defined_leaves(&kernel.body) - &indices;
+    let ranges = ranges(kernel, sizes);
+    let (done, lifted, relied_on) = (HashMap::new(), HashMap::new(), Vec::new());
+    let mut pass = Widen { values: &mut kernel.values, sizes, ranges, indices, data, done, lifted, relied_on };
+    let changed = map_operands(&mut kernel.body, |value| pass.value(value).0);
+    let relied_on = pass.relied_on;
+    pin_through_loops(&kernel.values, &kernel.body, sizes, relied_on);
+    changed
+}
+
+struct Widen<'a> {
+    values: &'a mut Values,
+    sizes: &'a Sizes,
+    ranges: Ranges,
+    indices: BTreeSet<Value>,
+    data: BTreeSet<Value>,
+    done: HashMap<Value, (Value, bool)>,
+    lifted: HashMap<(Value, usize), Value>,
+    relied_on: Vec<Value>,
+}
+
+impl Widen<'_> {
+    /// The new form of `value`, and whether it comes from data. Data keep their width, which suits vectors.
+    fn value(&mut self, value: Value) -> (Value, bool) {
+        if let Some(&done) = self.done.get(&value) {
+            return done;
+        }
+        let mut from_data = self.data.contains(&value);
+        let op = self.values.op(value).clone();
+        let mapped = op.map(|operand| {
+            let (operand, is_data) = self.value(operand);
+            from_data |= is_data;
+            operand
+        });
+        let mut result = if mapped == op { value } else { self.values.make(mapped, self.values.ty(value)) };
+        if !from_data && self.values.ty(result).is_int() {
+            result = self.affine(result).unwrap_or(result);
+        }
+        self.done.insert(value, (result, from_data));
+        (result, from_data)
+    }
+
+    fn affine(&mut self, value: Value) -> Option<Value> {
+        let ty = self.values.ty(value);
+        let wide = match *self.values.op(value) {
+            Op::Cast(a) if self.values.ty(a).is_int() => self.lift(value, ty.bytes()),
+            Op::Binary(BinOp::Add | BinOp::Sub | BinOp::Mul, ..) if !ty.is_signed_int() => self.lift(value, ty.bytes()),
+            Op::Binary(BinOp::Div, a, b) => {
+                let divisor = self.values.int_of(b).filter(|&divisor| divisor > 1)?;
+                let (quotient, remainder) = Poly::of(self.values, a).divide(&divisor.into());
+                remainder.is_zero().then(|| quotient.value(self.values))?
+            }
+            Op::Binary(BinOp::And, a, mask) => self.wrapped(a, mask)?,
+            _ => return None,
+        };
+        let interval = self.ranges.of(self.values, wide);
+        let fits = interval.fits(ty) && interval.lo > -(1 << 62) && interval.hi < 1 << 62;
+        self.relied_on.extend(fits.then_some(wide));
+        fits.then(|| self.values.exact(wide, ty))
+    }
+
+    /// An `I64` that equals `value` in its low `bytes`.
+    fn lift(&mut self, value: Value, bytes: usize) -> Value {
+        if let Some(&lifted) = self.lifted.get(&(value, bytes)) {
+            return lifted;
+        }
+        let ty = self.values.ty(value);
+        let lifted = match *self.values.op(value) {
+            _ if ty.bytes() < bytes => self.convert(value),
+            Op::Const(scalar) if ty == Type::U32 => self.values.constant(scalar.cast(Type::I32).cast(Type::I64)),
+            Op::Cast(a) | Op::Exact(a) if self.values.ty(a).is_int() => self.lift(a, bytes),
+            Op::Binary(op @ (BinOp::Add | BinOp::Sub | BinOp::Mul), a, b) => {
+                let (a, b) = (self.lift(a, bytes), self.lift(b, bytes));
+                self.values.binary(op, a, b)
+            }
+            Op::Select(cond, a, b) => {
+                let (a, b) = (self.lift(a, bytes), self.lift(b, bytes));
+                self.values.select(cond, a, b)
+            }
+            _ => self.convert(value),
+        };
+        self.lifted.insert((value, bytes), lifted);
+        lifted
+    }
+
+    fn convert(&mut self, value: Value) -> Value {
+        if self.ranges.of(self.values, value).fits(Type::I64) {
+            self.values.exact(value, Type::I64)
+        } else {
+            self.values.cast(value, Type::I64)
+        }
+    }
+
+    /// `a & mask` as a remainder, if `a` is an index that strays at most one period from `0..=mask`.
+    fn wrapped(&mut self, a: Value, mask: Value) -> Option<Value> {
+        let period = self.values.evaluate_int(mask, &self.sizes.known)?.checked_add(1)?;
+        let a = self.lift(a, self.values.ty(a).bytes());
+        let interval = self.ranges.of(self.values, a);
+        let near = interval.lo >= -i128::from(period) && interval.hi < 2 * i128::from(period);
+        if period < SMALLEST_PERIOD || period.count_ones() != 1 || !near || !self.values.depends_on(a, &self.indices) {
+            return None;
+        }
+        let period = Poly::of(self.values, mask) + 1.into();
+        let (dividend, period) =
+            ((Poly::of(self.values, a) + period.clone()).value(self.values), period.value(self.values));
+        Some(self.values.binary(BinOp::Rem, dividend, period))
+    }
+}

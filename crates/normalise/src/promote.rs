@@ -1,0 +1,147 @@
+//! Turns a cell of memory into a variable: one that a loop keeps updating (`*sum += x`), and each cell of a small
+//! local array that is only subscripted by constants.
+
+use crate::edit::{Replacements, accesses, coincide, pin_through_loops, ranges, rebuild};
+use loopmill_affine::Sizes;
+use loopmill_ir::{Access, Array, ArrayId, Block, Carried, Kernel, Loop, Merge, Stmt, Value, Values, walk};
+use std::collections::{BTreeMap, BTreeSet};
+
+const MOST_CELLS: usize = 64;
+
+pub fn cells(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
+    let mut ranges = ranges(kernel, sizes);
+    let extents: BTreeMap<ArrayId, Vec<i64>> = (kernel.array_ids())
+        .filter_map(|array| Some((array, kernel.view_extents(array, &sizes.known)?)))
+        .filter(|(array, extents)| {
+            kernel.length(*array, &sizes.known) == extents.iter().try_fold(1_i64, |n, &extent| n.checked_mul(extent))
+        })
+        .collect();
+    let mut relied_on = Vec::new();
+    // The cell is read and written even if the loop never runs, so it must exist.
+    let mut exists = |values: &Values, cell: &Access| {
+        let extents = extents.get(&cell.array).filter(|extents| extents.len() == cell.subscripts.len());
+        relied_on.extend(&cell.subscripts);
+        extents.is_some_and(|extents| {
+            cell.subscripts.iter().zip(extents).all(|(&s, &extent)| ranges.of(values, s).indexes(extent))
+        })
+    };
+    let mut pass = Promote {
+        values: &mut kernel.values,
+        arrays: &kernel.arrays,
+        replacements: Replacements::default(),
+        changed: false,
+    };
+    pass.locals(&mut kernel.body, &mut exists);
+    rebuild(&mut kernel.body, 0, &mut |stmt, _, out| {
+        // A load that is about to be replaced may stand for something that changes in the loop.
+        let settled = !pass.replacements.any_of(
+            &pass.values.leaves(accesses(std::slice::from_ref(&stmt)).iter().flat_map(|(a, _)| a.subscripts.clone())),
+        );
+        let mut cells =
+            stmt.as_loop().filter(|_| settled).map_or(Vec::new(), |looped| steady_cells(pass.values, looped));
+        cells.retain(|cell| exists(pass.values, cell));
+        let (mut block, mut stores) = (vec![stmt], Vec::new());
+        for cell in cells {
+            let before = pass.leaf(&cell);
+            out.push(Stmt::Load { result: before, access: cell.clone() });
+            stores.push(Stmt::Store { value: pass.thread(&mut block, &cell, before), access: cell });
+        }
+        out.extend(block.into_iter().chain(stores));
+    });
+    let Promote { replacements, changed, .. } = pass;
+    pin_through_loops(&kernel.values, &kernel.body, sizes, relied_on);
+    replacements.apply(&mut kernel.values, &mut kernel.body) | changed
+}
+
+/// The cells that `looped` stores to in every trip alike, and reaches by no other subscripts.
+fn steady_cells(values: &Values, looped: &Loop) -> Vec<Access> {
+    let (inner, all) = (looped.inner_leaves(), accesses(&looped.body));
+    let mut declared = BTreeSet::new();
+    walk(&looped.body, &mut |stmt| {
+        if let Stmt::Declare(array) = stmt {
+            declared.insert(*array);
+        }
+    });
+    let mut cells: Vec<Access> = Vec::new();
+    for &(cell, _) in all.iter().filter(|(access, is_store)| *is_store && !declared.contains(&access.array)) {
+        let mut others = all.iter().filter(|(other, _)| other.array == cell.array);
+        if values.leaves(cell.subscripts.iter().copied()).is_disjoint(&inner)
+            && !cells.iter().any(|known| is_cell(values, cell, known))
+            && others.all(|(other, _)| coincide(values, &other.subscripts, &cell.subscripts).is_some())
+            && cells.len() < MOST_CELLS
+        {
+            cells.push(cell.clone());
+        }
+    }
+    cells
+}
+
+fn is_cell(values: &Values, access: &Access, cell: &Access) -> bool {
+    access.array == cell.array && coincide(values, &access.subscripts, &cell.subscripts) == Some(true)
+}
+
+struct Promote<'a> {
+    values: &'a mut Values,
+    arrays: &'a [Array],
+    replacements: Replacements,
+    changed: bool,
+}
+
+impl Promote<'_> {
+    fn leaf(&mut self, cell: &Access) -> Value {
+        let array = &self.arrays[cell.array.0 as usize];
+        self.values.leaf(array.element, &array.name)
+    }
+
+    fn locals(&mut self, block: &mut Block, exists: &mut impl FnMut(&Values, &Access) -> bool) {
+        let declared =
+            block.iter().filter_map(|stmt| if let Stmt::Declare(array) = stmt { Some(*array) } else { None });
+        for array in declared.collect::<Vec<_>>() {
+            let own = accesses(block).into_iter().filter(|(access, _)| access.array == array);
+            let cells: BTreeMap<Vec<Value>, Access> =
+                own.map(|(access, _)| (access.subscripts.clone(), access.clone())).collect();
+            let constant = cells.keys().flatten().all(|&subscript| self.values.int_of(subscript).is_some());
+            if constant && cells.len() <= MOST_CELLS && cells.values().all(|cell| exists(self.values, cell)) {
+                let undefined = self.values.int(self.arrays[array.0 as usize].element, 0);
+                cells.values().for_each(|cell| _ = self.thread(block, cell, undefined));
+            }
+        }
+        block.iter_mut().flat_map(Stmt::blocks_mut).for_each(|inner| self.locals(inner, exists));
+    }
+
+    /// Removes the accesses to `cell` from `block`, given its content before. Gives its content after.
+    fn thread(&mut self, block: &mut Block, cell: &Access, mut content: Value) -> Value {
+        self.changed = true;
+        block.retain_mut(|stmt| {
+            let own: Vec<bool> = (accesses(std::slice::from_ref(stmt)).into_iter())
+                .filter(|(access, _)| is_cell(self.values, access, cell))
+                .map(|(_, is_store)| is_store)
+                .collect();
+            match stmt {
+                _ if own.is_empty() => {}
+                Stmt::Load { result, .. } => self.replacements.replace(*result, content),
+                Stmt::Store { value, .. } => content = *value,
+                _ if !own.contains(&true) => {
+                    stmt.blocks_mut().into_iter().for_each(|inner| _ = self.thread(inner, cell, content))
+                }
+                Stmt::If(branch) => {
+                    let (then, otherwise) = (
+                        self.thread(&mut branch.then, cell, content),
+                        self.thread(&mut branch.otherwise, cell, content),
+                    );
+                    content = self.leaf(cell);
+                    branch.merges.push(Merge { then, otherwise, result: content });
+                }
+                Stmt::Loop(looped) => {
+                    let (current, result) = (self.leaf(cell), self.leaf(cell));
+                    let next = self.thread(&mut looped.body, cell, current);
+                    looped.carried.push(Carried { initial: content, current, next, result });
+                    content = result;
+                }
+                Stmt::Declare(_) | Stmt::Require(_) => {}
+            }
+            own.is_empty() || stmt.access().is_none()
+        });
+        content
+    }
+}
