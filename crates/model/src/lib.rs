@@ -1,5 +1,7 @@
 //! Loopmill's cost model and choice of plans (internal).
 
 mod estimate;
+pub mod fpga;
+pub mod gpu;
 
 pub use estimate::{Estimate, Limit};

@@ -9,6 +9,7 @@ mod cache;
 mod call;
 mod compiler;
 mod cpu;
+pub mod cuda;
 mod error;
 mod failure;
 mod host;

@@ -75,6 +75,15 @@ impl HarnessLibrary {
     }
 }
 
+/// The address of something else that built code exports.
+///
+/// # Safety
+/// `P` must be a pointer to its type.
+pub(crate) unsafe fn exported<P: Copy>(path: &Path, name: &str) -> Result<P> {
+    // SAFETY: the caller's promise.
+    unsafe { symbol(load(path)?, name) }
+}
+
 fn thread_count(threads: usize) -> c_int {
     threads.max(1).try_into().unwrap_or(c_int::MAX)
 }
