@@ -1,6 +1,25 @@
 //! The C front end: a file in, the loop IR and the harnesses that judge it out.
+//!
+//! The file is preprocessed by the system's compiler (`preprocess`), split into tokens (`source`) and outlined
+//! (`outline`). From the entry on (`entry`), functions are parsed as they are reached (`parse`), and typed, inlined and
+//! turned into SSA form in one walk (`lower`). What that walk learns also drives the harnesses (`harness`).
+
+mod defaults;
+mod entry;
+mod harness;
+mod lex;
+mod literal;
+mod lower;
+mod outline;
+mod parse;
+mod preprocess;
+mod source;
+mod syntax;
 
 use loopmill_ir::{Diagnostic, Kernel, Span};
+use outline::Outline;
+use preprocess::Preprocessed;
+use source::{Refusable, Source};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -46,7 +65,22 @@ pub struct Harness {
 }
 
 /// Translates the kernel in the C file `path`.
-pub fn compile(path: &Path, _options: &Options) -> Result<Unit, Error> {
-    let diagnostic = Diagnostic::new(Span::default(), "C is not read yet", "");
-    Err(Error::Refused { diagnostic, files: vec![path.to_owned()] })
+///
+/// Deeply nested C needs a deep stack: 256 MB is enough for all that the limits let through.
+pub fn compile(path: &Path, options: &Options) -> Result<Unit, Error> {
+    let preprocessed = preprocess::preprocess(path, options)?;
+    let source = Source::new(path, &preprocessed);
+    translate(&source, &preprocessed, options).map_err(|diagnostic| Error::Refused { diagnostic, files: source.files })
+}
+
+fn translate(source: &Source, preprocessed: &Preprocessed, options: &Options) -> Refusable<Unit> {
+    let outline = Outline::new(source)?;
+    let entry = entry::choose_entry(&outline, options.entry.as_deref())?;
+    let lowered = lower::lower(&outline, entry)?;
+    Ok(Unit {
+        defaults: defaults::defaults(&source.texts[0])?,
+        reference: harness::reference(&outline, &lowered, preprocessed)?,
+        wide: harness::wide(&outline, &lowered),
+        kernel: lowered.kernel,
+    })
 }

@@ -26,7 +26,7 @@ impl Kernel {
             errors: Vec::new(),
         };
         self.scalars.iter().for_each(|scalar| verifier.define(scalar.value));
-        // The members of an array of structs share one open extent.
+        // Several arrays may share one open extent.
         let open = self.arrays.iter().filter(|array| array.open).filter_map(|array| array.shape.first().copied());
         open.collect::<HashSet<_>>().into_iter().for_each(|extent| verifier.define(extent));
         self.arrays.iter().for_each(|array| verifier.array(array));

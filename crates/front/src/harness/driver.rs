@@ -1,0 +1,208 @@
+//! Writes `loopmill_reference`, which packs the arguments, times the call and unpacks the results.
+//!
+//! It includes no header, and its own names all begin with `loopmill_`, so that nothing of the user's can clash.
+
+use super::{Binding, Buffer, Link, Spelling, Step, widened};
+use crate::lower::Lowered;
+use loopmill_ir::{ArrayId, Kernel, Type};
+use std::collections::BTreeSet;
+
+const SUPPORT: &str = include_str!("support.c");
+
+/// What differs between the two harnesses.
+pub struct Dialect<'a> {
+    /// The name, in the harness, of a function or a global of the user's.
+    pub symbol: &'a dyn Fn(&str) -> String,
+    /// The same for a tag, a typedef or a member.
+    pub name: &'a dyn Fn(&str) -> String,
+    pub is_wide: bool,
+}
+
+pub fn driver(Lowered { kernel, interface, .. }: &Lowered, dialect: &Dialect) -> String {
+    let (arguments, written) = (kernel.argument_arrays(), &interface.written);
+    let mut writer = Writer { kernel, dialect, arguments, written, before: Vec::new(), after: Vec::new(), buffers: 0 };
+    let mut definitions = String::new();
+    for global in &interface.globals {
+        let name = (dialect.symbol)(&global.name);
+        if global.lacks_definition {
+            definitions += &format!("__typeof__({name}) {name};\n");
+        }
+        writer.bind(&name, &global.extents, &global.bindings);
+    }
+    let mut passed = Vec::new();
+    for (position, parameter) in interface.parameters.iter().enumerate() {
+        // Behind a pointer, a `const` type can still be filled in.
+        let (ty, name) = (writer.type_name(&parameter.ty), format!("loopmill_parameter{position}"));
+        writer.allocate(&ty, &name, "1");
+        writer.bind(&format!("(*{name})"), &[], &parameter.bindings);
+        writer.after.push(format!("__builtin_free((void *){name});"));
+        passed.push(if parameter.is_by_address { format!("(void *){name}") } else { format!("*{name}") });
+    }
+    let mut call = format!("loopmill_entry({})", passed.join(", "));
+    if !interface.result.is_empty() {
+        call = format!("__typeof__({call}) loopmill_result = {call}");
+    }
+    for Binding { path, link } in &interface.result {
+        if let Link::Array(id) = link {
+            writer.copy_out(&writer.leaf("loopmill_result", path), *id);
+        }
+    }
+    let entry = (dialect.symbol)(&interface.entry);
+    let [before, after] = [writer.before, writer.after].map(|lines| lines.join("\n    "));
+    // Called through a volatile pointer, the function is neither inlined nor moved past the clock.
+    format!(
+        "{definitions}{SUPPORT}
+double loopmill_reference(void *const *loopmill_scalars, void *const *loopmill_arrays, const long long *loopmill_lengths)
+{{
+    __typeof__({entry}) *volatile loopmill_entry = {entry};
+    long long loopmill_at;
+    {before}
+    long long loopmill_start = loopmill_nanoseconds();
+    {call};
+    long long loopmill_end = loopmill_nanoseconds();
+    {after}
+    return 1e-9 * (double)(loopmill_end - loopmill_start);
+}}
+"
+    )
+}
+
+fn c_type(ty: Type) -> &'static str {
+    match ty {
+        Type::Bool => "_Bool",
+        Type::I8 => "signed char",
+        Type::U8 => "unsigned char",
+        Type::I16 => "short",
+        Type::U16 => "unsigned short",
+        Type::I32 => "int",
+        Type::U32 => "unsigned",
+        Type::I64 => "long",
+        Type::U64 => "unsigned long",
+        Type::F32 => "float",
+        Type::F64 => "double",
+        Type::LongDouble => "long double",
+    }
+}
+
+/// A statement that sets `leaf`, which may be a `const` member or an enum, to `value` of type `ty`.
+fn set(leaf: &str, ty: &str, value: &str) -> String {
+    format!(
+        "{{ {ty} loopmill_value = {value}; __builtin_memcpy((void *)&{leaf}, &loopmill_value, sizeof loopmill_value); }}"
+    )
+}
+
+fn element_count(path: &[Step]) -> i64 {
+    path.iter().filter_map(Step::extent).fold(1, i64::saturating_mul).max(1)
+}
+
+struct Writer<'a> {
+    kernel: &'a Kernel,
+    dialect: &'a Dialect<'a>,
+    arguments: Vec<ArrayId>,
+    written: &'a BTreeSet<ArrayId>,
+    /// The statements before the call, and after it.
+    before: Vec<String>,
+    after: Vec<String>,
+    buffers: usize,
+}
+
+impl Writer<'_> {
+    /// The type that the user's code has for the kernel's `ty`.
+    fn inner_type(&self, ty: Type) -> Type {
+        if self.dialect.is_wide { widened(ty) } else { ty }
+    }
+
+    fn type_name(&self, spelling: &Spelling) -> String {
+        match spelling {
+            Spelling::Number(ty) => c_type(self.inner_type(*ty)).to_owned(),
+            Spelling::Pointer => "void *".to_owned(),
+            Spelling::Tag(tag) => format!("struct {}", (self.dialect.name)(tag)),
+            Spelling::Typedef { name, indirections } => {
+                format!("__typeof__({}*({} *)0)", "*".repeat(*indirections), (self.dialect.name)(name))
+            }
+        }
+    }
+
+    fn position(&self, id: ArrayId) -> usize {
+        self.arguments.partition_point(|&other| other < id)
+    }
+
+    /// The element of `object` that element `loopmill_at` of the leaf's array stands for.
+    fn leaf(&self, object: &str, path: &[Step]) -> String {
+        let steps = path.iter().enumerate().map(|(depth, step)| match step {
+            Step::Member(name) => format!(".{}", (self.dialect.name)(name)),
+            Step::Index(extent) => {
+                format!("[loopmill_at / {} % {}]", element_count(&path[depth + 1..]), extent.max(&1))
+            }
+        });
+        format!("{object}{}", steps.collect::<String>())
+    }
+
+    /// The head of a loop over an array, and the caller's element in it.
+    fn each_element(&self, id: ArrayId) -> (String, String) {
+        let (k, ty) = (self.position(id), c_type(self.kernel[id].element));
+        let head = format!("for (loopmill_at = 0; loopmill_at < loopmill_lengths[{k}]; loopmill_at++)");
+        (head, format!("(({ty} *)loopmill_arrays[{k}])[loopmill_at]"))
+    }
+
+    fn copy_out(&mut self, leaf: &str, id: ArrayId) {
+        let (head, element) = self.each_element(id);
+        self.after.push(format!("{head} {element} = {leaf};"));
+    }
+
+    fn copy_both_ways(&mut self, leaf: &str, id: ArrayId) {
+        let (head, element) = self.each_element(id);
+        self.before.push(format!("{head} {}", set(leaf, c_type(self.inner_type(self.kernel[id].element)), &element)));
+        if self.written.contains(&id) {
+            self.copy_out(leaf, id);
+        }
+    }
+
+    fn allocate(&mut self, ty: &str, name: &str, count: &str) {
+        self.before.push(format!("{ty} *{name} = loopmill_allocate({count}, sizeof *{name}, __alignof__(*{name}));"));
+    }
+
+    fn bind(&mut self, object: &str, extents: &[i64], bindings: &[Binding]) {
+        for Binding { path, link } in bindings {
+            let path: Vec<Step> =
+                extents.iter().map(|&extent| Step::Index(extent)).chain(path.iter().cloned()).collect();
+            let leaf = self.leaf(object, &path);
+            match link {
+                Link::Array(id) => self.copy_both_ways(&leaf, *id),
+                Link::Scalar(k) => {
+                    let ty = self.kernel.values.ty(self.kernel.scalars[*k].value);
+                    let value = format!("*({} *)loopmill_scalars[{k}]", c_type(ty));
+                    self.before.push(set(&leaf, c_type(self.inner_type(ty)), &value));
+                }
+                Link::Buffer(buffer) => {
+                    let pointer = self.buffer(buffer);
+                    self.before.push(set(&leaf, "void *", &pointer));
+                }
+            }
+        }
+    }
+
+    /// A pointer to the buffer as the user's code expects it: the caller's own array where that will do.
+    fn buffer(&mut self, Buffer { element, members }: &Buffer) -> String {
+        if let (&Spelling::Number(ty), [(_, id)]) = (element, &members[..])
+            && self.inner_type(ty) == ty
+        {
+            return format!("loopmill_arrays[{}]", self.position(*id));
+        }
+        self.buffers += 1;
+        let (name, count) = (format!("loopmill_buffer{}", self.buffers), format!("loopmill_count{}", self.buffers));
+        // The members of an open array of structs may have been given different lengths.
+        self.before.push(format!("long long {count} = 1;"));
+        for (path, id) in members {
+            let (k, each) = (self.position(*id), element_count(path));
+            let needed = format!("(loopmill_lengths[{k}] + {}) / {each}", each - 1);
+            self.before.push(format!("if ({count} < {needed}) {count} = {needed};"));
+        }
+        self.allocate(&self.type_name(element), &name, &count);
+        for (path, id) in members {
+            self.copy_both_ways(&self.leaf(&format!("{name}[loopmill_at / {}]", element_count(path)), path), *id);
+        }
+        self.after.push(format!("__builtin_free((void *){name});"));
+        format!("(void *){name}")
+    }
+}

@@ -1,0 +1,94 @@
+//! The C that calls the user's function for the judge: as it is written, and in higher precision.
+
+mod driver;
+mod reference;
+mod wide;
+
+pub use reference::reference;
+pub use wide::{Widening, wide, widened};
+
+use crate::source::{Name, Source};
+use loopmill_ir::{ArrayId, Type};
+use std::collections::BTreeSet;
+
+/// How the entry's parameters, globals and result correspond to the kernel's scalars and arrays.
+#[derive(Default)]
+pub struct Interface {
+    pub entry: Name,
+    pub parameters: Vec<Parameter>,
+    pub globals: Vec<Global>,
+    pub result: Vec<Binding>,
+    /// The arrays that the kernel may store to. Only these are copied back.
+    pub written: BTreeSet<ArrayId>,
+}
+
+pub struct Parameter {
+    pub ty: Spelling,
+    /// The function takes a pointer to one of these.
+    pub is_by_address: bool,
+    pub bindings: Vec<Binding>,
+}
+
+pub struct Global {
+    pub name: Name,
+    pub extents: Vec<i64>,
+    pub bindings: Vec<Binding>,
+    /// It is only declared `extern`.
+    pub lacks_definition: bool,
+}
+
+/// One leaf of a C object, and what the kernel has for it.
+pub struct Binding {
+    pub path: Vec<Step>,
+    pub link: Link,
+}
+
+pub enum Link {
+    /// A position in the kernel's scalars.
+    Scalar(usize),
+    Array(ArrayId),
+    /// The leaf is a pointer to this.
+    Buffer(Buffer),
+}
+
+/// A C array whose length is known only in the call.
+pub struct Buffer {
+    pub element: Spelling,
+    pub members: Vec<(Vec<Step>, ArrayId)>,
+}
+
+/// A step from an object towards one of its leaves.
+#[derive(Clone)]
+pub enum Step {
+    Member(Name),
+    /// Into an array of this extent.
+    Index(i64),
+}
+
+impl Step {
+    pub fn extent(&self) -> Option<i64> {
+        match self {
+            Self::Member(_) => None,
+            Self::Index(extent) => Some(*extent),
+        }
+    }
+}
+
+/// How to name a type in C.
+#[derive(Clone)]
+pub enum Spelling {
+    Number(Type),
+    Pointer,
+    Tag(Name),
+    /// The struct that lies so many pointers or dimensions behind a typedef.
+    Typedef {
+        name: Name,
+        indirections: usize,
+    },
+}
+
+/// The user's files as they are, and all the code that the preprocessor made of them.
+fn fingerprint(source: &Source) -> String {
+    let tokens: Vec<&str> = source.tokens.iter().map(|token| &*token.text).collect();
+    format!("{}\0{}", source.texts.join("\0"), tokens.join(" "))
+}

@@ -1,0 +1,164 @@
+//! Inlines calls.
+
+use super::Lowerer;
+use super::ctype::{CType, Typed};
+use super::names::{Scope, Symbol};
+use super::objects::Object;
+use super::variables::Variable;
+use crate::outline::{Function, ItemId};
+use crate::source::{At, Refusable};
+use crate::syntax::{Expr, ExprKind, TypeName};
+use std::mem;
+
+/// A call that is being inlined.
+pub struct Frame {
+    function: ItemId,
+    pub result_type: CType,
+    /// The parts of the returned value.
+    pub result: Vec<Variable>,
+    pub returned: Variable,
+    /// The enclosing loops and switches, outermost first.
+    pub exits: Vec<Exits>,
+}
+
+/// The flags that `break` and `continue` raise.
+#[derive(Clone, Copy)]
+pub struct Exits {
+    pub broke: Variable,
+    /// `None` for a `switch`.
+    pub continued: Option<Variable>,
+}
+
+#[rustfmt::skip]
+const INPUT_AND_OUTPUT: [&str; 24] = [
+    "printf", "fprintf", "sprintf", "snprintf", "puts", "fputs", "putchar", "fputc", "putc", "perror", "fflush",
+    "scanf", "fscanf", "sscanf", "fgets", "getchar", "fgetc", "getc", "fopen", "fclose", "fread", "fwrite", "read",
+    "write",
+];
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn call(&mut self, callee: &Expr, arguments: &[Expr]) -> Refusable<Typed> {
+        let at = callee.at;
+        let name = match &callee.kind {
+            ExprKind::Name(name) if self.local_symbol(name).is_none() => name,
+            _ => {
+                let help = "call functions by name, and choose between them with `if` or `switch`";
+                return self.refuse(at, "only a function's own name can be called", help);
+            }
+        };
+        if let Some(function) = self.outline.function(name) {
+            return self.inline(function?, arguments, at);
+        }
+        let library_name = name.strip_prefix("__builtin_").unwrap_or(name);
+        if let Some(result) = self.math_call(library_name, arguments, at)? {
+            return Ok(result);
+        }
+        if let Some(result) = self.memory_call(library_name, arguments, at)? {
+            return Ok(result);
+        }
+        let (why, help) = match library_name {
+            _ if INPUT_AND_OUTPUT.contains(&library_name) => {
+                ("is I/O, which a kernel cannot do", "move it to the caller, and pass the data as arrays")
+            }
+            "exit" | "abort" => ("cannot be called by a kernel", "`return` instead, with a value that says why"),
+            "rand" | "srand" | "random" | "drand48" | "srand48" => (
+                "keeps hidden state, which a kernel cannot",
+                "pass the numbers in an array, or write the generator in C",
+            ),
+            "realloc" => ("is not supported", "allocate the largest size once, with `malloc`"),
+            _ => ("has no definition here", "define it in this file or in one that this file includes"),
+        };
+        self.refuse(at, format!("`{name}` {why}"), help)
+    }
+
+    pub(super) fn check_arity(&self, arguments: &[Expr], count: usize, at: At) -> Refusable<()> {
+        if arguments.len() == count {
+            return Ok(());
+        }
+        let (name, plural) = (self.outline.source.text(at), if count == 1 { "" } else { "s" });
+        self.invalid(at, format!("`{name}` takes {count} argument{plural}, not {}", arguments.len()))
+    }
+
+    /// C leaves the order of evaluation open. This is the system's compiler's.
+    pub(super) fn argument_values(&mut self, arguments: &[Expr], count: usize, at: At) -> Refusable<Vec<Typed>> {
+        self.check_arity(arguments, count, at)?;
+        if !self.outline.declares("__loopmill_last_argument_first") {
+            return arguments.iter().map(|argument| self.value(argument)).collect();
+        }
+        let backwards: Vec<Typed> =
+            arguments.iter().rev().map(|argument| self.value(argument)).collect::<Refusable<_>>()?;
+        Ok(backwards.into_iter().rev().collect())
+    }
+
+    fn inline(&mut self, function: Function<'a>, arguments: &[Expr], at: At) -> Refusable<Typed> {
+        if self.frames.iter().any(|frame| frame.function == function.item) {
+            let message = format!("`{}` is called from within itself: recursion is not supported", function.name);
+            return self.refuse(at, message, "write it as a loop, with a local array as its stack if it needs one");
+        }
+        self.check_not_variadic(function)?;
+        let values = self.argument_values(arguments, function.parameters.list.len(), at)?;
+        self.run_function(function, at, |this| {
+            for ((parameter, value), argument) in function.parameters.list.iter().zip(values).zip(arguments) {
+                let ty = this.named_type(parameter)?.decayed();
+                let value = this.convert(value, &ty, argument.at)?;
+                this.bind_parameter(parameter, &value)?;
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn check_not_variadic(&self, function: Function) -> Refusable<()> {
+        if function.parameters.is_variadic {
+            let message = format!("`{}` takes a varying number of arguments, which is not supported", function.name);
+            return self.refuse(function.declarator.at, message, "pass an array");
+        }
+        Ok(())
+    }
+
+    pub(super) fn bind_parameter(&mut self, parameter: &TypeName, value: &Typed) -> Refusable<()> {
+        let at = parameter.declarator.at;
+        let Some(name) = &parameter.declarator.name else { return Ok(()) };
+        let place = self.automatic(Object { site: self.site(at), name, ty: &value.ty })?;
+        self.write(&place, &value.parts, at)?;
+        self.bind(name, Symbol::Object(place));
+        Ok(())
+    }
+
+    /// Lowers a function's body in a frame of its own, and returns its result.
+    pub(super) fn run_function(
+        &mut self,
+        function: Function<'a>,
+        at: At,
+        bind_parameters: impl FnOnce(&mut Self) -> Refusable<()>,
+    ) -> Refusable<Typed> {
+        self.widening.functions.insert(function.item);
+        let (callers_blocks, depth) = (mem::replace(&mut self.names.blocks, vec![Scope::new()]), self.frames.len());
+        let result = self.in_context(at, |this| {
+            this.scoped(|this| {
+                let (declarator, base) = (function.declarator, this.base_type(function.specifiers)?);
+                let ty = this.derive(base, &declarator.derived[..declarator.derived.len() - 1], declarator.at)?;
+                if ty.is_array() {
+                    return this.invalid(declarator.at, "a function cannot return an array");
+                }
+                let unset = this.zero(&ty, declarator.at)?.parts;
+                let result: Vec<Variable> =
+                    unset.into_iter().map(|part| this.new_variable(function.name, part)).collect();
+                let returned = this.new_flag("returned");
+                let (result_type, exits) = (ty.clone(), Vec::new());
+                this.frames.push(Frame {
+                    function: function.item,
+                    result_type,
+                    result: result.clone(),
+                    returned,
+                    exits,
+                });
+                bind_parameters(this)?;
+                this.sequence(function.body)?;
+                Ok(Typed { ty, parts: result.into_iter().map(|part| this.variables.values[part]).collect() })
+            })
+        });
+        self.frames.truncate(depth);
+        self.names.blocks = callers_blocks;
+        result
+    }
+}
