@@ -23,9 +23,10 @@ pub fn choose_entry<'a>(outline: &'a Outline, requested: Option<&str>) -> Refusa
     }
     let listed = if requested.is_some() { &functions } else { &candidates };
     let Some((_, first)) = listed.first() else {
-        let failed = outline.items.iter().filter_map(|item| item.declaration.as_ref().err());
-        let is_stray_semicolon = |refusal: &Diagnostic| refusal.message.ends_with("found `;`");
-        let syntax_error = failed.into_iter().find(|refusal| refusal.span.is_some() && !is_stray_semicolon(refusal));
+        // A lone `;` is no mistake worth a message.
+        let items = outline.items.iter().filter(|item| item.tokens.len() > 1);
+        let syntax_error =
+            items.filter_map(|item| item.declaration.as_ref().err()).find(|refusal| refusal.span.is_some());
         return Err(syntax_error.cloned().unwrap_or_else(|| Diagnostic {
             message: format!("{} defines no kernel", path.display()),
             span: outline.definitions().next().map(|(_, main)| source.span(main.name_at)),

@@ -79,8 +79,8 @@ impl<'a> Outline<'a> {
             (Err(_), Some(definition)) => self.add_name(&definition.name),
             // So that a use of the type leads to this refusal, and not to one about its name.
             (Err(_), None) if self.source.text(tokens.start) == "typedef" => {
-                let last_name = self.source.tokens[tokens.clone()].iter().rev().skip(1).take(1);
-                self.typedefs.extend(last_name.filter(|token| token.is_identifier()).map(|token| token.text.clone()));
+                let mut backwards = self.source.tokens[tokens.clone()].iter().rev();
+                self.typedefs.extend(backwards.find(|token| token.is_identifier()).map(|token| token.text.clone()));
             }
             (Err(_), None) => {}
         }
@@ -128,8 +128,8 @@ impl<'a> Outline<'a> {
     pub fn refusal_behind(&self, name: &str, at: At) -> Option<Diagnostic> {
         let earlier = self.items[..self.item_at(at)].iter().filter(|item| item.definition.is_none());
         let mentions = |item: &&Item| self.source.tokens[item.tokens.clone()].iter().any(|token| &*token.text == name);
-        let refusals = earlier.filter(mentions).filter_map(|item| item.declaration.as_ref().err());
-        refusals.into_iter().find(|refusal| refusal.span.is_some()).cloned()
+        let mut refusals = earlier.filter(mentions).filter_map(|item| item.declaration.as_ref().err());
+        refusals.find(|refusal| refusal.span.is_some()).cloned()
     }
 
     /// The functions that the user's files define.

@@ -28,7 +28,7 @@ pub struct Token {
 
 impl Token {
     pub fn is_identifier(&self) -> bool {
-        self.kind == Kind::Word && !is_keyword(&self.text)
+        self.kind == Kind::Word && !is_keyword(&self.text) && &*self.text != UNSUPPORTED_ATTRIBUTE
     }
 
     pub fn is_from_system_header(&self) -> bool {

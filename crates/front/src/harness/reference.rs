@@ -60,8 +60,8 @@ fn symbols<'a>(outline: &'a Outline, lowered: &'a Lowered) -> Vec<&'a str> {
 }
 
 fn is_declared_by_user(outline: &Outline, name: &str) -> bool {
-    let mut starts = outline.declarations_of(name).iter().map(|&item| outline.items[item].tokens.end - 1);
-    starts.any(|at| !outline.source.tokens[at].is_from_system_header())
+    let mut ends = outline.declarations_of(name).iter().map(|&item| outline.items[item].tokens.end - 1);
+    ends.any(|at| !outline.source.tokens[at].is_from_system_header())
 }
 
 /// Whether the file defines `main`, and uses that name for nothing else.

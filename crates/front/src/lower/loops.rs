@@ -71,7 +71,7 @@ impl Lowerer<'_> {
             let ty = self.kernel.values.ty(initial[variable]);
             header[variable] = self.kernel.values.leaf(ty, &self.variables.names[variable]);
         }
-        self.objects.to_declare.push(Vec::new());
+        self.objects.to_declare.push(BTreeSet::new());
         let (Arm { block, values: next, .. }, condition) = self.arm(|this| {
             this.variables.values.clone_from(&header);
             let condition = this.loop_condition(shape, facts, &carried)?;

@@ -87,14 +87,13 @@ impl<'a> Lowerer<'a> {
             }
             self.at_file_scope(at, |this| this.resolve_file_name(name, at))?;
         }
-        match (self.names.file.get(name), self.outline.refusal_behind(name, at)) {
-            (Some(symbol), _) => Ok(symbol.clone()),
-            (None, Some(refusal)) => Err(refusal),
-            (None, None) => {
-                let help = "declare it, make it a parameter, or define it with `-D`";
-                self.refuse(at, format!("`{name}` is not declared"), help)
-            }
+        if let Some(symbol) = self.names.file.get(name) {
+            return Ok(symbol.clone());
         }
+        Err(self.outline.refusal_behind(name, at).unwrap_or_else(|| {
+            let help = "declare it, make it a parameter, or define it with `-D`";
+            self.outline.source.refusal(at, format!("`{name}` is not declared"), help)
+        }))
     }
 
     fn resolve_file_name(&mut self, name: &Name, at: At) -> Refusable<()> {

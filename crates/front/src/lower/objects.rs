@@ -8,7 +8,7 @@ use super::variables::Variable;
 use super::{Lowerer, Site};
 use crate::source::{At, Refusable};
 use loopmill_ir::{Array, ArrayId, Block, Diagnostic, Stmt, Storage, Type, Value};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 /// The number in a null or unset pointer. Adding a member's position to it reaches no array and no cell.
 pub const NULL: i64 = -(1 << 20);
@@ -62,7 +62,7 @@ pub struct Objects {
     by_leaf: HashMap<(Site, usize), ArrayId>,
     /// The local arrays of the kernel and of each enclosing loop. They are declared as its body begins, because
     /// memory from `malloc` outlives the block that asks for it.
-    pub to_declare: Vec<Vec<ArrayId>>,
+    pub to_declare: Vec<BTreeSet<ArrayId>>,
     /// Static variables of functions, which all calls share.
     pub statics: HashMap<At, Place>,
     /// The pointers that were moved, to be checked when all that they may point at is known.
@@ -72,7 +72,7 @@ pub struct Objects {
 impl Objects {
     pub fn new() -> Self {
         let (cells, living, arrays, by_leaf, statics, walks) = Default::default();
-        Self { cells, living, arrays, by_leaf, to_declare: vec![Vec::new()], statics, walks }
+        Self { cells, living, arrays, by_leaf, to_declare: vec![BTreeSet::new()], statics, walks }
     }
 
     pub fn cell(&self, number: i64) -> Option<&Cell> {
@@ -209,10 +209,7 @@ impl Lowerer<'_> {
         self.check_shape(&new.shape, &new.name, new.identity.object.at)?;
         let id = self.new_array(new, element, Storage::Local)?;
         let level = if is_static { 0 } else { self.objects.to_declare.len() - 1 };
-        let pending = &mut self.objects.to_declare[level];
-        if !pending.contains(&id) {
-            pending.push(id);
-        }
+        self.objects.to_declare[level].insert(id);
         Ok(Home::Array(id))
     }
 

@@ -129,7 +129,9 @@ impl Lowerer<'_> {
 
     /// Runs `lower` with `exits` as the target of `break` and `continue`.
     pub(super) fn breakable(&mut self, exits: Exits, lower: impl FnOnce(&mut Self) -> Refusable<()>) -> Refusable<()> {
-        self.frames.iter_mut().last().into_iter().for_each(|frame| frame.exits.push(exits));
+        if let Some(frame) = self.frames.last_mut() {
+            frame.exits.push(exits);
+        }
         let lowered = lower(self);
         self.frames.last_mut().and_then(|frame| frame.exits.pop());
         lowered

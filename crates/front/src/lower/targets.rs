@@ -101,12 +101,10 @@ impl Lowerer<'_> {
         outcome
     }
 
-    /// Whether `number` is a cell's, whose object then has to move to memory.
-    fn moves_to_memory(&mut self, number: i64, span: Span) -> Refusable<bool> {
-        let Some(cell) = self.objects.cell(number) else { return Ok(false) };
-        if *self.lessons.in_memory.entry(cell.identity.object).or_insert(span) != span {
-            return Ok(true);
-        }
+    /// If `number` is a cell's, this attempt fails, and the next one has its object in memory.
+    fn require_memory(&mut self, number: i64, span: Span) -> Refusable<()> {
+        let Some(cell) = self.objects.cell(number) else { return Ok(()) };
+        self.lessons.in_memory.entry(cell.identity.object).or_insert(span);
         Err(Diagnostic::new(span, "the variable that this points at cannot be followed", "make it an array"))
     }
 
@@ -118,7 +116,7 @@ impl Lowerer<'_> {
         for ((number, element), at) in walks {
             for &target in &flow.targets(&self.kernel.values, number).numbers {
                 if self.objects.cell(target).is_some_and(|cell| !cell.identity.walkable.contains(&element)) {
-                    outcome = outcome.and(self.moves_to_memory(target, self.span(at)).map(drop));
+                    outcome = outcome.and(self.require_memory(target, self.span(at)));
                 } else if let Some(facts) = usize::try_from(target).ok().and_then(|id| self.objects.arrays.get(id))
                     && !facts.identity.walkable.contains(&element)
                 {
@@ -148,7 +146,7 @@ impl Lowerer<'_> {
             }
         }
         for &target in &targets.numbers {
-            outcome = self.moves_to_memory(target, span).and(outcome);
+            outcome = self.require_memory(target, span).and(outcome);
         }
         if let Some(array) = targets.ended.map(|ended| &self.kernel.arrays[ended as usize]) {
             let message =

@@ -103,6 +103,7 @@ impl Lowerer<'_> {
             return self.variables.values.split_off(count);
         }
         let is_pure = then.block.is_empty() && otherwise.block.is_empty();
+        let older_values = then.older_values.min(otherwise.older_values);
         let (mut merges, mut merged) = (Vec::new(), Vec::new());
         for (variable, (&a, &b)) in then.values.iter().zip(&otherwise.values).enumerate() {
             if a == b {
@@ -111,8 +112,7 @@ impl Lowerer<'_> {
             }
             let (a, b) = (self.given(a, cond, true), self.given(b, cond, false));
             let values = &mut self.kernel.values;
-            let exists_outside =
-                |value: Value| value.number() < then.older_values || values.constant_of(value).is_some();
+            let exists_outside = |value: Value| value.number() < older_values || values.constant_of(value).is_some();
             merged.push(if is_pure || (exists_outside(a) && exists_outside(b)) {
                 values.select(cond, a, b)
             } else {

@@ -75,7 +75,7 @@ impl<'a> Parser<'a> {
     }
 
     fn is_identifier(&self) -> bool {
-        self.token().is_identifier() && self.peek() != UNSUPPORTED_ATTRIBUTE
+        self.token().is_identifier()
     }
 
     fn identifier(&mut self) -> Refusable<Name> {
