@@ -24,6 +24,13 @@ pub enum OpKind {
     Logic,
 }
 
+impl OpKind {
+    /// `None` for what computes nothing.
+    pub fn of(op: &Op) -> Option<Self> {
+        kind(op)
+    }
+}
+
 /// Counts by kind and by the operands' type.
 #[derive(Clone, Debug, Default)]
 pub struct Operations(pub BTreeMap<(OpKind, Type), f64>);

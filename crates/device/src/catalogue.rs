@@ -6,7 +6,7 @@ macro_rules! files {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../catalogue/", $name, ".toml")))),*] };
 }
 
-pub(crate) const FILES: &[(&str, &str)] = files!["h100", "k40c", "u280", "de5-net", "max3", "ecp5-85f"];
+const FILES: &[(&str, &str)] = files!["h100", "k40c", "u280", "de5-net", "max3", "ecp5-85f"];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     FILES.iter().map(|&(name, _)| name)
@@ -16,9 +16,13 @@ pub fn catalogue() -> impl Iterator<Item = Device> {
     names().filter_map(find)
 }
 
+/// An entry's TOML.
+pub fn text_of(name: &str) -> Option<&'static str> {
+    FILES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, text)| text)
+}
+
 pub fn find(name: &str) -> Option<Device> {
-    let (_, text) = FILES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))?;
-    Device::parse(text).ok()
+    Device::parse(text_of(name)?).ok()
 }
 
 /// The entry for the card that its driver calls `driver_name`.
@@ -45,7 +49,7 @@ mod tests {
     }
 
     fn mistake_in(name: &str, right: &str, wrong: &str) -> String {
-        let text = FILES.iter().find(|(known, _)| *known == name).unwrap().1;
+        let text = text_of(name).unwrap();
         let line = text.lines().position(|line| line.starts_with(right)).unwrap() + 1;
         let mistake = Device::parse(&text.replacen(right, wrong, 1)).unwrap_err();
         assert_eq!(mistake.line as usize, line, "{mistake}");

@@ -40,3 +40,29 @@ pub struct Gpu {
     #[serde(default)]
     pub sources: Vec<Source>,
 }
+
+impl Gpu {
+    /// A card that is in no catalogue, from what its driver tells. The other figures are typical ones for each
+    /// multiprocessor: good enough to plan with, and never to be reported.
+    pub fn unlisted(multiprocessors: u32, memory_bytes: u64, l2_bytes: u64, shared_bytes: u64) -> Self {
+        let (count, lanes, mhz) = (f64::from(multiprocessors.max(1)), 128, 1700.0);
+        let f32_gflops = count * f64::from(lanes) * 2.0 * mhz / 1e3;
+        Self {
+            name: String::new(),
+            description: String::new(),
+            matches: Vec::new(),
+            multiprocessors: multiprocessors.max(1),
+            lanes,
+            mhz,
+            f32_gflops,
+            f64_gflops: f32_gflops / 2.0,
+            bandwidth_gbs: 20.0 * count,
+            memory_bytes,
+            l2_bytes,
+            shared_bytes,
+            watts: 4.0 * count,
+            idle_watts: count,
+            sources: Vec::new(),
+        }
+    }
+}

@@ -7,7 +7,7 @@ mod file;
 mod fpga;
 mod gpu;
 
-pub use catalogue::{catalogue, find, find_card, names};
+pub use catalogue::{catalogue, find, find_card, names, text_of};
 pub use file::{FORMAT, Mistake, Source, Trust};
 pub use fpga::{Fpga, Memory, Operator, Operators, OperatorsByType, Power, Ram, Resources};
 pub use gpu::Gpu;
