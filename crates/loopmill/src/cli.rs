@@ -1,0 +1,199 @@
+//! The commands and their options.
+
+use crate::error::{Error, Result};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use loopmill_plan::Settings;
+use serde::Serialize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// Compiles a loop kernel in plain C for a CPU, a GPU and an FPGA, and says which machine wins.
+#[derive(Parser)]
+#[command(name = "loopmill", version, after_help = "Start with: loopmill compare himeno", args_override_self = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print one JSON value on standard output
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Put every machine side by side: time, energy, plan and limit
+    Compare(Compare),
+    /// Build the kernel for one machine, run it, and check it against the plain C
+    Run(Run),
+    /// Show the plan on the source's own lines, and what limits it
+    Explain(Explain),
+    /// List the catalogue of devices
+    Devices(Devices),
+    /// Say what this machine can do, and what is missing
+    Doctor,
+}
+
+#[derive(Args)]
+pub struct Compare {
+    /// A catalogue name or TOML file to set beside this CPU; repeat for several [default: a GPU, u280, de5-net]
+    #[arg(long = "device", value_name = "D")]
+    pub devices: Vec<String>,
+    #[command(flatten)]
+    pub kernel: KernelOptions,
+    #[command(flatten)]
+    pub running: RunOptions,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// What runs the kernel [default: cpu, or the kind of --device]
+    #[arg(long)]
+    pub target: Option<TargetName>,
+    /// A catalogue name or TOML file to plan for
+    #[arg(long, value_name = "D")]
+    pub device: Option<String>,
+    #[command(flatten)]
+    pub kernel: KernelOptions,
+    #[command(flatten)]
+    pub running: RunOptions,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// A catalogue name or TOML file to plan for [default: this CPU]
+    #[arg(long, value_name = "D")]
+    pub device: Option<String>,
+    /// Print a form from inside the compiler instead
+    #[arg(long, hide = true)]
+    pub dump: Option<Dump>,
+    #[command(flatten)]
+    pub kernel: KernelOptions,
+}
+
+#[derive(Args)]
+pub struct Devices {
+    /// Catalogue names or TOML files to print in full, with their sources [default: a list of the catalogue]
+    #[arg(value_name = "D")]
+    pub devices: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TargetName {
+    Cpu,
+    Cuda,
+    Opencl,
+    Rtl,
+    Reference,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Dump {
+    Ir,
+    Normal,
+    Source,
+}
+
+/// Which kernel, at which sizes, under which plan.
+#[derive(Args)]
+pub struct KernelOptions {
+    /// A C file, or a name from the suite: himeno, hotspot, stencil7
+    pub kernel: PathBuf,
+    /// The function to compile, where the file offers several
+    #[arg(long, value_name = "F")]
+    pub entry: Option<String>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    pub defines: Vec<String>,
+    /// Look for headers here too
+    #[arg(short = 'I', value_name = "DIR")]
+    pub include_dirs: Vec<PathBuf>,
+    /// A scalar (n=1024), or an array from a .npy or text file (a=@FILE)
+    #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = assignment)]
+    pub args: Vec<(String, String)>,
+    /// The extents of a bare pointer (a=64x64)
+    #[arg(long = "shape", value_name = "NAME=EXTENTS", value_parser = shape)]
+    pub shapes: Vec<(String, Vec<usize>)>,
+    /// For the arrays not given, which are random
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Force a choice: lanes, depth, units, tile, strip, fuse, window, place or level
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = assignment)]
+    pub choices: Vec<(String, String)>,
+    /// Give the very bits of `cc -O2 -ffp-contract=off`
+    #[arg(long)]
+    pub exact: bool,
+    /// Allow a scalar's value to be compiled in
+    #[arg(long = "fix", value_name = "NAME")]
+    pub fixed: Vec<String>,
+    /// Allow an array to end with any content
+    #[arg(long, value_name = "NAME")]
+    pub scratch: Vec<String>,
+    /// The CPU's threads [default: as many as pay]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=4096))]
+    pub threads: Option<u32>,
+    /// Drop the bounds checks on indices that come from data
+    #[arg(long)]
+    pub unchecked: bool,
+}
+
+#[derive(Args)]
+pub struct RunOptions {
+    /// Write an array after the run, as .npy, .csv or .png
+    #[arg(long = "out", value_name = "NAME=FILE", value_parser = output)]
+    pub outputs: Vec<(String, PathBuf)>,
+    /// Report the best of N runs [default: 1; 3 where `compare` has a short kernel]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub repeat: Option<u32>,
+    /// Skip the comparison with the plain C
+    #[arg(long)]
+    pub no_check: bool,
+    /// Give up on a run that takes longer
+    #[arg(long, value_name = "SECONDS", value_parser = duration)]
+    pub timeout: Option<Duration>,
+}
+
+impl KernelOptions {
+    pub fn settings(&self) -> Result<Settings> {
+        let mut settings = Settings { exact: self.exact, ..Settings::default() };
+        for (key, value) in &self.choices {
+            settings.set(key, value).map_err(|why| Error::usage(format!("--set {key}={value}: {why}")))?;
+        }
+        Ok(settings)
+    }
+}
+
+impl TargetName {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::Cuda => "cuda",
+            Self::Opencl => "opencl",
+            Self::Rtl => "rtl",
+            Self::Reference => "reference",
+        }
+    }
+}
+
+type Parsed<T> = std::result::Result<T, String>;
+
+fn assignment(text: &str) -> Parsed<(String, String)> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.is_empty() && !value.is_empty() => Ok((name.to_owned(), value.to_owned())),
+        _ => Err("expected a name, `=` and a value".to_owned()),
+    }
+}
+
+fn shape(text: &str) -> Parsed<(String, Vec<usize>)> {
+    let (name, extents) = assignment(text)?;
+    let extents: Option<_> = extents.split('x').map(|extent| extent.parse().ok()).collect();
+    Ok((name, extents.ok_or("expected whole numbers joined by `x`, as in a=64x64")?))
+}
+
+fn output(text: &str) -> Parsed<(String, PathBuf)> {
+    assignment(text).map(|(name, path)| (name, path.into()))
+}
+
+fn duration(text: &str) -> Parsed<Duration> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or_else(|| "expected a number of seconds above 0".to_owned())
+}

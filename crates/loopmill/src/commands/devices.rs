@@ -1,0 +1,55 @@
+//! `loopmill devices`: the catalogue.
+
+use crate::cli::Devices;
+use crate::error::Result;
+use crate::report::{Report, Table, paragraph, units};
+use crate::target::device_named;
+use loopmill_device::Device;
+use serde_json::json;
+
+pub fn devices(options: &Devices) -> Result<Report> {
+    let devices: Vec<Device> = match &options.devices[..] {
+        [] => loopmill_device::catalogue().collect(),
+        names => names.iter().map(|name| device_named(name)).collect::<Result<_>>()?,
+    };
+    let files: Option<Vec<&str>> = options.devices.iter().map(|name| loopmill_device::text_of(name)).collect();
+    let text = match files {
+        Some(files) if !files.is_empty() => files.join("\n"),
+        _ => list(&devices),
+    };
+    Ok(Report::new(text, json!({"devices": devices})))
+}
+
+fn list(devices: &[Device]) -> String {
+    let mut gpus = Table::with_header(&["GPU", "card", ">MHz", ">f32", ">f64", ">memory", ">GB/s", ">W"]);
+    let mut fpgas = Table::with_header(&["FPGA", "board", ">MHz", ">LUTs", ">DSPs", ">on chip", ">memory", ">GB/s"]);
+    for device in devices {
+        match device {
+            Device::Gpu(gpu) => gpus.row([
+                gpu.name.clone(),
+                gpu.description.clone(),
+                gpu.mhz.to_string(),
+                units::scaled(gpu.f32_gflops * 1e9, "FLOP/s"),
+                units::scaled(gpu.f64_gflops * 1e9, "FLOP/s"),
+                units::binary_bytes(gpu.memory_bytes),
+                gpu.bandwidth_gbs.to_string(),
+                gpu.watts.to_string(),
+            ]),
+            Device::Fpga(fpga) => fpgas.row([
+                fpga.name.clone(),
+                fpga.description.clone(),
+                fpga.mhz.to_string(),
+                units::count(fpga.chip.lut),
+                fpga.chip.dsp.to_string(),
+                units::binary_bytes((fpga.chip.ram * f64::from(fpga.ram.block_bytes)) as u64),
+                units::binary_bytes(fpga.memory.bytes),
+                fpga.memory.bandwidth_gbs.to_string(),
+            ]),
+        }
+    }
+    let tables: String =
+        [gpus, fpgas].iter().filter(|table| !table.is_empty()).map(|table| table.render("") + "\n").collect();
+    let advice = "`loopmill devices NAME` prints an entry with its sources, and says which figures are unconfirmed or \
+                  assumed. Save it, change it, and pass it as --device FILE.toml.";
+    tables + &paragraph(advice)
+}

@@ -1,0 +1,53 @@
+//! From the command line to an exit status.
+
+mod compare;
+mod devices;
+mod doctor;
+mod explain;
+mod run;
+
+use crate::cli::{Cli, Command};
+use crate::error::{Error, Status};
+use crate::report::{self, Report};
+use clap::Parser;
+use std::process::ExitCode;
+
+pub fn run() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return after_parsing(&error),
+    };
+    let outcome = match &cli.command {
+        Command::Compare(options) => compare::compare(options),
+        Command::Run(options) => run::run(options),
+        Command::Explain(options) => explain::explain(options),
+        Command::Devices(options) => devices::devices(options),
+        Command::Doctor => Ok(doctor::doctor()),
+    };
+    let Report { text, json, failure } =
+        outcome.unwrap_or_else(|error| Report { text: String::new(), json: error.json(), failure: Some(error) });
+    let text = if cli.json { format!("{json:#}") } else { text };
+    let unprinted = if text.is_empty() { None } else { report::print(&text).err() };
+    let unprinted = unprinted.map(|cause| Error::new(Status::Refused, format!("cannot print the result: {cause}"), ""));
+    match failure.or(unprinted) {
+        Some(error) => {
+            report::complain(&error);
+            ExitCode::from(error.status as u8)
+        }
+        None => ExitCode::SUCCESS,
+    }
+}
+
+/// Wrong usage, or a call for help. Streams that cannot be written change nothing about the status.
+fn after_parsing(error: &clap::Error) -> ExitCode {
+    let _ = error.print();
+    if !error.use_stderr() {
+        return ExitCode::SUCCESS;
+    }
+    if std::env::args_os().any(|argument| argument == "--json") {
+        let text = error.to_string();
+        let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        let _ = report::print(&format!("{:#}", Error::usage(message).json()));
+    }
+    ExitCode::from(Status::Usage as u8)
+}

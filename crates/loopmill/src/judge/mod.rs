@@ -1,0 +1,88 @@
+//! The judge's policy: at which size to check, and when rounding excuses a difference.
+//!
+//! The rules for comparing two results are `loopmill_runtime`'s.
+
+pub mod rounding;
+pub mod smaller;
+
+use crate::cli::TargetName;
+use crate::problem::{Instance, Problem, sizes_text};
+use crate::report::units;
+use loopmill_ir::{Kernel, Math, Op, Stmt};
+use loopmill_runtime::{Check, Judge, Mismatch};
+
+/// Where the plain C would take longer, the plan is checked at a smaller size.
+pub const LONG_SECONDS: f64 = 4.0;
+/// Where it would take longer and no smaller size will do, the check is left out.
+pub const HOPELESS_SECONDS: f64 = 600.0;
+
+/// Roughly what one core does in a second, without vectors.
+const STEPS_A_SECOND: f64 = 5e9;
+const BYTES_FILLED_A_SECOND: f64 = 1e9;
+
+#[derive(Clone, Debug)]
+pub struct Verdict {
+    pub check: Check,
+    /// The sizes of the check, if they are not those of the timed run.
+    pub smaller: Option<Vec<(String, i64)>>,
+    /// The first difference of a run that rounding sent another way, and whose plan is right when exact.
+    pub parted: Option<Mismatch>,
+    /// It was skipped, though asked for.
+    pub too_long: bool,
+}
+
+impl Verdict {
+    pub fn of(check: Check) -> Self {
+        Self { check, smaller: None, parted: None, too_long: false }
+    }
+
+    pub fn too_long() -> Self {
+        Self { too_long: true, ..Self::of(Check::Skipped) }
+    }
+
+    /// Words to follow a statement about the check, if it was at a smaller size.
+    pub fn place(&self) -> String {
+        self.smaller.as_ref().map(|sizes| format!(" at {}", sizes_text(sizes))).unwrap_or_default()
+    }
+
+    pub fn words(&self) -> String {
+        let place = self.place();
+        let place = if place.is_empty() { place } else { format!(" (the same plan,{place})") };
+        match (&self.check, &self.parted) {
+            (_, Some(parted)) => format!(
+                "close{place}: rounding decided a comparison, and the runs part where {parted}; \
+                 under --exact the same plan agrees with the plain C"
+            ),
+            (Check::Identical, _) => format!("identical to the plain C{place}"),
+            (Check::Close, _) => format!("close to the plain C, within its own rounding error{place}"),
+            (Check::Failed(mismatch), _) => format!("failed{place}: {mismatch}"),
+            (Check::Skipped, _) if self.too_long => {
+                "skipped: the plain C would take over ten minutes, and no smaller size suits these inputs".to_owned()
+            }
+            (Check::Skipped, _) => "skipped".to_owned(),
+            (&Check::TooLarge { needed, available }, _) => format!(
+                "skipped: the judge needs {} of memory, {} is free, and no smaller size suits these inputs",
+                units::bytes(needed as f64),
+                units::bytes(available as f64),
+            ),
+        }
+    }
+}
+
+/// A guess at the time that the user's own C takes, with making its inputs.
+pub fn plain_seconds(instance: &Instance) -> f64 {
+    instance.analysis.work.steps() / STEPS_A_SECOND + instance.inputs.bytes() as f64 / BYTES_FILLED_A_SECOND
+}
+
+pub fn for_kernel(problem: &Problem, kernel: &Kernel, target: TargetName) -> Judge {
+    let used = kernel.values.cone(kernel.body.iter().flat_map(Stmt::all_operands));
+    let calls = |wanted: fn(Math) -> bool| {
+        used.iter().any(|&value| matches!(*kernel.values.op(value), Op::Call(math, _) if wanted(math)))
+    };
+    Judge {
+        reference: problem.reference.clone(),
+        wide: problem.wide.clone(),
+        foreign_maths: target != TargetName::Cpu && calls(|math| !math.is_exact()),
+        min_max: calls(|math| matches!(math, Math::Fmin | Math::Fmax)),
+    }
+}

@@ -1,1 +1,0 @@
-//! Compiles loop kernels in plain C for CPUs, GPUs and FPGAs, and says which machine wins.

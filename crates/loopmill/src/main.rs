@@ -1,0 +1,26 @@
+//! The `loopmill` command. `docs/commands.md` describes it.
+
+mod cli;
+mod commands;
+mod error;
+mod judge;
+mod measure;
+mod problem;
+mod progress;
+mod record;
+mod report;
+mod suite;
+mod target;
+
+use std::process::ExitCode;
+
+/// The passes recurse over the user's C, which may nest deeply. Untouched stack costs only address space.
+const STACK_BYTES: usize = 256 << 20;
+
+fn main() -> ExitCode {
+    match std::thread::Builder::new().stack_size(STACK_BYTES).spawn(commands::run) {
+        Ok(worker) => worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        // A limit on address space leaves no room for it, and most kernels need little.
+        Err(_) => commands::run(),
+    }
+}

@@ -1,0 +1,144 @@
+//! Running a kernel on a machine that is present, under the judge.
+
+use crate::cli::{RunOptions, TargetName};
+use crate::error::{Result, Status};
+use crate::judge::{self, Verdict, rounding, smaller};
+use crate::problem::{Instance, Problem};
+use crate::progress::Progress;
+use crate::record::Record;
+use crate::target::{Built, Processor};
+use loopmill_plan::{Settings, Summary};
+use loopmill_runtime::{Check, Host, Job, Judge, Outcome, PlainBuild};
+
+pub struct Runner<'a> {
+    pub problem: &'a Problem,
+    pub options: &'a RunOptions,
+    pub repeat: u32,
+    /// Whether this machine's results are those that `--out` asks for.
+    pub writes: bool,
+}
+
+impl Runner<'_> {
+    /// The user's own C as the thing measured.
+    pub fn plain<'i>(&self, instance: &'i Instance, build: PlainBuild) -> Result<Record<'i>> {
+        let job = Job { meter: build == PlainBuild::Reference, ..self.timed_job(instance) };
+        let progress = Progress::start("plain C");
+        let outcome = job.run_plain(&self.problem.reference, build, &mut |stage| progress.enter(stage));
+        let outcome = outcome.map_err(|error| self.problem.error(error))?;
+        let plan = Summary { lanes: 1, depth: 1, units: 1, words: "as written".to_owned(), ..Summary::default() };
+        Ok(Record::measured(instance, TargetName::Reference, &Host::detect().name, plan, outcome))
+    }
+
+    /// `built` is the code for `instance` on `processor`.
+    pub fn measure<'i>(&self, instance: &'i Instance, processor: &Processor, built: &Built) -> Result<Record<'i>> {
+        if let Some(card) = processor.card() {
+            card.require_room(&instance.inputs).map_err(|error| self.problem.error(error))?;
+        }
+        let job = self.timed_job(instance);
+        job.validate().map_err(|error| self.problem.error(error))?;
+        let trial = Trial { runner: self, processor, instance, built };
+        let verdict = if self.options.no_check { Some(Verdict::of(Check::Skipped)) } else { trial.verdict_ahead()? };
+        let (outcome, verdict) = match verdict {
+            Some(verdict) if matches!(verdict.check, Check::Failed(_)) => {
+                (trial.run(&Job { outputs: &[], meter: false, ..job }, None)?, verdict)
+            }
+            Some(verdict) => (trial.run(&job, None)?, verdict),
+            None => match trial.judged(&job)? {
+                // The judge stopped that run before it wrote its outputs.
+                (first, verdict @ Verdict { parted: Some(_), .. }) => {
+                    (Outcome { build_seconds: first.build_seconds, ..trial.run(&job, None)? }, verdict)
+                }
+                judged => judged,
+            },
+        };
+        let compile_seconds = Some(instance.compile_seconds + built.compile_seconds + outcome.build_seconds);
+        let limit = Some(built.planned.limit(&instance.analysis, Some(outcome.seconds)));
+        let record = Record::measured(
+            instance,
+            processor.target.kind(),
+            processor.target.name(),
+            built.summary.clone(),
+            outcome,
+        );
+        Ok(Record { compile_seconds, limit, verdict, ..record })
+    }
+
+    fn checking_job<'j>(&'j self, instance: &'j Instance) -> Job<'j> {
+        let job = Job::new(&instance.analysis.kernel, &instance.inputs, &self.problem.cache);
+        Job { timeout: self.options.timeout, ..job }
+    }
+
+    fn timed_job<'j>(&'j self, instance: &'j Instance) -> Job<'j> {
+        let outputs = if self.writes { &self.options.outputs[..] } else { &[] };
+        Job { repeat: self.repeat, outputs, meter: true, ..self.checking_job(instance) }
+    }
+}
+
+/// One plan at one size.
+#[derive(Clone, Copy)]
+struct Trial<'a> {
+    runner: &'a Runner<'a>,
+    processor: &'a Processor,
+    instance: &'a Instance,
+    built: &'a Built<'a>,
+}
+
+impl Trial<'_> {
+    fn run(&self, job: &Job, judge: Option<&Judge>) -> Result<Outcome> {
+        let progress =
+            Progress::start(&format!("{} on {}", self.instance.title(), self.processor.target.kind().name()));
+        let outcome = job.run(&*self.built.machine, &self.built.program, judge, &mut |stage| progress.enter(stage));
+        outcome.map_err(|error| self.runner.problem.error(error))
+    }
+
+    fn judge(&self) -> Judge {
+        judge::for_kernel(self.runner.problem, &self.instance.analysis.kernel, self.processor.target.kind())
+    }
+
+    /// Runs `job` under the judge, and hears an appeal where rounding may have decided the difference.
+    fn judged(&self, job: &Job) -> Result<(Outcome, Verdict)> {
+        let outcome = self.run(job, Some(&self.judge()))?;
+        let verdict = match &outcome.check {
+            Check::Failed(mismatch)
+                if !self.built.program.exact
+                    && rounding::may_decide(&self.instance.analysis.kernel, &mismatch.array)
+                    && self.is_identical_when_exact()? =>
+            {
+                Verdict { parted: Some(mismatch.clone()), ..Verdict::of(Check::Close) }
+            }
+            check => Verdict::of(check.clone()),
+        };
+        Ok((outcome, verdict))
+    }
+
+    fn is_identical_when_exact(&self) -> Result<bool> {
+        let same = Settings { exact: true, ..self.built.same_choices()? };
+        // The lanes and units of a float sum are themselves a reordering, which an exact build refuses.
+        let nearest = Settings { lanes: None, units: None, ..same.clone() };
+        let build = |settings| self.processor.build(&self.instance.analysis, settings);
+        let Ok(built) = build(&same).or_else(|_| build(&nearest)) else { return Ok(false) };
+        let job = self.runner.checking_job(self.instance);
+        let outcome = Trial { built: &built, ..*self }.run(&job, Some(&self.judge()))?;
+        Ok(matches!(outcome.check, Check::Identical | Check::Close))
+    }
+
+    /// The verdict where the timed run itself cannot be judged, for the time or the memory that would take.
+    fn verdict_ahead(&self) -> Result<Option<Verdict>> {
+        let (judge, exact) = (self.judge(), self.built.program.exact);
+        let fits = |instance: &Instance| judge.fits(&instance.inputs, exact);
+        let plain_seconds = judge::plain_seconds(self.instance);
+        if plain_seconds <= judge::LONG_SECONDS && fits(self.instance) {
+            return Ok(None);
+        }
+        for instance in smaller::instances(self.runner.problem, self.instance, &self.built.summary, &fits) {
+            let Ok(built) = self.processor.build(&instance.analysis, &self.built.same_choices()?) else { continue };
+            match (Trial { instance: &instance, built: &built, ..*self }).judged(&self.runner.checking_job(&instance)) {
+                Ok((_, verdict)) => return Ok(Some(Verdict { smaller: Some(instance.sizes()), ..verdict })),
+                // The user's data may not suit these sizes.
+                Err(error) if error.status == Status::Refused => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok((plain_seconds > judge::HOPELESS_SECONDS).then(Verdict::too_long))
+    }
+}

@@ -1,0 +1,198 @@
+//! The user's kernel and arguments, and the way from them to an analysis.
+
+use crate::cli::{KernelOptions, TargetName};
+use crate::error::{Error, Result, Status};
+use crate::report::{Sources, listed};
+use crate::suite::{APPLICATIONS, Application};
+use loopmill_analysis::Analysis;
+use loopmill_front::Unit;
+use loopmill_ir::{Diagnostic, Kernel};
+use loopmill_plan::Settings;
+use loopmill_runtime::{Arguments, Binding, Cache, Compiler, DefaultArg, Harness, Inputs};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+pub struct Problem {
+    /// As the front end gave it.
+    pub kernel: Kernel,
+    /// The user's own C, and the same in higher precision.
+    pub reference: Harness,
+    pub wide: Harness,
+    pub cache: Cache,
+    settings: Settings,
+    threads: Option<u32>,
+    arguments: Arguments,
+    check_data: bool,
+    front_seconds: f64,
+}
+
+/// A problem at some sizes.
+pub struct Instance {
+    pub analysis: Analysis,
+    pub inputs: Inputs,
+    /// From the C to here.
+    pub compile_seconds: f64,
+}
+
+impl Problem {
+    pub fn load(options: &KernelOptions) -> Result<Self> {
+        Self::load_with(options, Cache::open().map_err(|error| Error::of_runtime(error, &[]))?)
+    }
+
+    fn load_with(options: &KernelOptions, cache: Cache) -> Result<Self> {
+        let settings = options.settings()?;
+        let start = Instant::now();
+        let application = Application::named(&options.kernel);
+        let path = match application {
+            Some(application) => unpack(application, &cache)?,
+            None => existing(&options.kernel)?,
+        };
+        let Unit { kernel, defaults, reference, wide } = translate(&path, options)?;
+        check_permissions(&kernel, options).map_err(|diagnostic| Error::refused(diagnostic, &kernel.files))?;
+        let arguments = Arguments {
+            args: options.args.clone(),
+            shapes: options.shapes.clone(),
+            defaults: defaults
+                .into_iter()
+                .map(|(name, value, at)| DefaultArg { name, value, span: Some(at) })
+                .collect(),
+            formulas: application.map(Application::formulas).unwrap_or_default(),
+            seed: options.seed,
+        };
+        Ok(Self {
+            kernel,
+            reference: harness(reference),
+            wide: harness(wide),
+            settings,
+            threads: options.threads,
+            cache,
+            arguments,
+            check_data: !options.unchecked,
+            front_seconds: start.elapsed().as_secs_f64(),
+        })
+    }
+
+    /// At the user's sizes, but for the scalars in `changes`.
+    pub fn instance(&self, changes: &[(String, i64)]) -> Result<Instance> {
+        let mut arguments = self.arguments.clone();
+        arguments.args.extend(changes.iter().map(|(name, value)| (name.clone(), value.to_string())));
+        let binding = Binding::new(&self.kernel, &arguments).map_err(|error| self.error(error))?;
+        let start = Instant::now();
+        let normal = loopmill_normalise::normalise(self.kernel.clone(), binding.known.clone(), self.check_data);
+        let normal = normal.map_err(|diagnostic| self.error(diagnostic))?;
+        let inputs = binding.inputs(&normal.kernel, &normal.sizes.known).map_err(|error| self.error(error))?;
+        let analysis = loopmill_analysis::analyse(normal.kernel, normal.sizes);
+        Ok(Instance { analysis, inputs, compile_seconds: self.front_seconds + start.elapsed().as_secs_f64() })
+    }
+
+    /// The choices that the user forced on `target`.
+    pub fn settings(&self, target: TargetName) -> Settings {
+        let threads = self.threads.filter(|_| target == TargetName::Cpu);
+        Settings { units: threads.or(self.settings.units), ..self.settings.clone() }
+    }
+
+    pub fn has_shape_option(&self, array: &str) -> bool {
+        self.arguments.shapes.iter().any(|(name, _)| name == array)
+    }
+
+    pub fn sources(&self) -> Sources<'_> {
+        Sources::new(&self.kernel.files)
+    }
+
+    pub fn error(&self, error: impl Into<loopmill_runtime::Error>) -> Error {
+        Error::of_runtime(error.into(), &self.kernel.files)
+    }
+}
+
+impl Instance {
+    /// The integer scalars, by name.
+    pub fn sizes(&self) -> Vec<(String, i64)> {
+        let Analysis { kernel, sizes, .. } = &self.analysis;
+        kernel.scalars.iter().filter_map(|param| Some((param.name.clone(), sizes.known.int(param.value)?))).collect()
+    }
+
+    /// `heat2d (n=512 steps=8)`.
+    pub fn title(&self) -> String {
+        let (name, sizes) = (&self.analysis.kernel.name, sizes_text(&self.sizes()));
+        if sizes.is_empty() { name.clone() } else { format!("{name} ({sizes})") }
+    }
+}
+
+pub fn sizes_text(sizes: &[(String, i64)]) -> String {
+    sizes.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
+}
+
+fn unpack(application: &Application, cache: &Cache) -> Result<PathBuf> {
+    application.unpack(cache.folder()).map_err(|cause| {
+        let message = format!("cannot write the suite's C under {}: {cause}", cache.folder().display());
+        Error::new(Status::Missing, message, "name another folder in the environment variable LOOPMILL_CACHE")
+    })
+}
+
+fn existing(path: &Path) -> Result<PathBuf> {
+    let problem = match std::fs::File::open(path) {
+        Ok(_) if path.is_dir() => "it is a folder".to_owned(),
+        Ok(_) => return Ok(path.to_owned()),
+        Err(cause) => cause.to_string(),
+    };
+    let suite = listed(APPLICATIONS.iter().map(|application| application.name));
+    let help = format!("name a C file, or one of the suite's kernels, which are {suite}");
+    Err(Error::new(Status::Refused, format!("cannot read `{}`: {problem}", path.display()), help))
+}
+
+fn translate(path: &Path, options: &KernelOptions) -> Result<Unit> {
+    Compiler::find().map_err(|error| Error::of_runtime(error, &[]))?;
+    let options = loopmill_front::Options {
+        entry: options.entry.clone(),
+        defines: options.defines.clone(),
+        include_dirs: options.include_dirs.clone(),
+    };
+    loopmill_front::compile(path, &options).map_err(|error| match error {
+        loopmill_front::Error::Refused { diagnostic, files } => Error::refused(diagnostic, &files),
+        loopmill_front::Error::NoCompiler(why) => {
+            Error::new(Status::Missing, why, "install GCC or Clang, or name a compiler in the environment variable CC")
+        }
+    })
+}
+
+fn harness(harness: loopmill_front::Harness) -> Harness {
+    let flags = harness.flags.iter().map(|flag| flag.to_string_lossy().into_owned()).collect();
+    Harness { source: harness.source, flags, fingerprint: harness.fingerprint }
+}
+
+/// `--fix` must name scalars, and `--scratch` arrays.
+fn check_permissions(kernel: &Kernel, options: &KernelOptions) -> std::result::Result<(), Diagnostic> {
+    let scalars: Vec<&String> = kernel.scalars.iter().map(|param| &param.name).collect();
+    let arrays: Vec<&String> = kernel.argument_arrays().into_iter().map(|id| &kernel[id].name).collect();
+    let permissions = [("--fix", "scalar", &options.fixed, scalars), ("--scratch", "array", &options.scratch, arrays)];
+    for (option, kind, names, known) in permissions {
+        if let Some(name) = names.iter().find(|name| !known.contains(name)) {
+            let message = format!("{option} {name}: `{}` has no {kind} of that name", kernel.name);
+            let help = match &known[..] {
+                [] => format!("leave it out: the kernel has no {kind}s"),
+                _ => format!("its {kind}s are {}", listed(known.iter().map(|name| format!("`{name}`")))),
+            };
+            return Err(Diagnostic::new(kernel.span, message, help));
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+    use crate::cli::{Cli, Command};
+    use clap::Parser;
+
+    /// For other modules' tests.
+    pub fn instance_of(source: &str) -> (Problem, Instance) {
+        let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
+        std::fs::write(&file, source).unwrap();
+        let cli = Cli::parse_from([Path::new("loopmill"), Path::new("explain"), file.path()]);
+        let Command::Explain(explain) = cli.command else { unreachable!() };
+        let folder = tempfile::tempdir().unwrap();
+        let problem = Problem::load_with(&explain.kernel, Cache::at(folder.path()).unwrap()).unwrap();
+        let instance = problem.instance(&[]).unwrap();
+        (problem, instance)
+    }
+}

@@ -1,0 +1,208 @@
+//! The machines that a kernel is planned for, and the steps from an analysis to code for each.
+
+use crate::cli::TargetName;
+use crate::error::{Error, Result, Status};
+use crate::report::listed;
+use loopmill_analysis::Analysis;
+use loopmill_codegen::Generated;
+use loopmill_device::{Cpu, Device, Fpga, Gpu};
+use loopmill_ir::{Diagnostic, Span};
+use loopmill_model::{self as model, Estimate, Limit};
+use loopmill_plan::{self as plan, Settings, Summary};
+use loopmill_runtime::cuda::Card;
+use loopmill_runtime::{Host, Machine, Program};
+use std::path::Path;
+use std::time::Instant;
+
+/// A machine as the planner sees it, whether it is here or not.
+#[derive(Clone)]
+pub enum Target {
+    Cpu(Cpu),
+    Gpu(Box<Gpu>),
+    Fpga(Box<Fpga>),
+}
+
+pub enum Planned<'a> {
+    Cpu(&'a Cpu, plan::gpu::Plan /* TEMPORARY until plan::cpu exists */),
+    Gpu(&'a Gpu, plan::gpu::Plan),
+    Fpga(&'a Fpga, plan::fpga::Plan),
+}
+
+/// A machine that is here, and so can be measured.
+pub struct Processor {
+    pub target: Target,
+    /// `None` for the CPU.
+    card: Option<Card>,
+}
+
+/// A plan as code, and what runs it.
+pub struct Built<'a> {
+    pub planned: Planned<'a>,
+    pub summary: Summary,
+    pub program: Program,
+    pub machine: Box<dyn Machine>,
+    pub compile_seconds: f64,
+    settings: Settings,
+}
+
+impl Target {
+    pub fn host() -> Self {
+        let host = Host::detect();
+        // Where the system does not tell, small caches are the safe guess.
+        Self::Cpu(Cpu {
+            name: host.name,
+            cores: host.cores as u32,
+            vector_bytes: host.vector_bytes as u32,
+            l1_bytes: host.l1_bytes.unwrap_or(32 << 10),
+            l2_bytes: host.l2_bytes.unwrap_or(512 << 10),
+            l3_bytes: host.l3_bytes.unwrap_or(4 << 20),
+        })
+    }
+
+    /// As after `--device`.
+    pub fn named(name: &str) -> Result<Self> {
+        if name == "cpu" {
+            return Ok(Self::host());
+        }
+        Ok(match device_named(name)? {
+            Device::Gpu(gpu) => Self::Gpu(gpu),
+            Device::Fpga(fpga) => Self::Fpga(fpga),
+        })
+    }
+
+    pub fn kind(&self) -> TargetName {
+        match self {
+            Self::Cpu(_) => TargetName::Cpu,
+            Self::Gpu(_) => TargetName::Cuda,
+            Self::Fpga(_) => TargetName::Rtl,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Cpu(cpu) => &cpu.name,
+            Self::Gpu(gpu) => &gpu.name,
+            Self::Fpga(fpga) => &fpga.name,
+        }
+    }
+
+    pub fn plan(&self, analysis: &Analysis, settings: &Settings) -> Result<Planned<'_>> {
+        let planned = match self {
+            Self::Cpu(cpu) => Err(Diagnostic::new(Span::default(), "no CPU plan yet", "")).map(|plan| Planned::Cpu(cpu, plan)),
+            Self::Gpu(gpu) => model::gpu::choose(analysis, gpu, settings).map(|plan| Planned::Gpu(gpu, plan)),
+            Self::Fpga(fpga) => model::fpga::choose(analysis, fpga, settings).map(|plan| Planned::Fpga(fpga, plan)),
+        };
+        planned.map_err(|diagnostic| Error::refused(diagnostic, &analysis.kernel.files))
+    }
+}
+
+impl Planned<'_> {
+    pub fn summary(&self, analysis: &Analysis) -> Summary {
+        match self {
+            Self::Cpu(_, plan) => plan.summary(analysis),
+            Self::Gpu(_, plan) => plan.summary(analysis),
+            Self::Fpga(_, plan) => plan.summary(analysis),
+        }
+    }
+
+    /// The CPU is always here to be measured, so it has none.
+    pub fn estimate(&self, analysis: &Analysis) -> Option<Estimate> {
+        match self {
+            Self::Cpu(..) => None,
+            Self::Gpu(gpu, plan) => Some(model::gpu::estimate(analysis, plan, gpu)),
+            Self::Fpga(fpga, plan) => Some(model::fpga::estimate(analysis, plan, fpga)),
+        }
+    }
+
+    pub fn limit(&self, analysis: &Analysis, measured_seconds: Option<f64>) -> Limit {
+        match self {
+            Self::Cpu(cpu, plan) => { let _ = (plan, cpu, measured_seconds); Limit::Compute },
+            Self::Gpu(gpu, plan) => model::gpu::estimate(analysis, plan, gpu).limit,
+            Self::Fpga(fpga, plan) => model::fpga::estimate(analysis, plan, fpga).limit,
+        }
+    }
+
+    pub fn generate(&self, analysis: &Analysis) -> Result<Generated> {
+        match self {
+            Self::Cpu(_, plan) => Ok(loopmill_codegen::cuda::generate(&loopmill_lower::gpu::lower(analysis, plan))),
+            Self::Gpu(_, plan) => Ok(loopmill_codegen::cuda::generate(&loopmill_lower::gpu::lower(analysis, plan))),
+            Self::Fpga(..) => Err(unavailable(TargetName::Rtl)),
+        }
+    }
+}
+
+impl Processor {
+    pub fn cpu() -> Self {
+        Self { target: Target::host(), card: None }
+    }
+
+    /// The card that is present, planned for as `like` if that is given.
+    pub fn cuda(like: Option<Box<Gpu>>) -> Result<Self> {
+        let card = loopmill_runtime::cuda::probe().map_err(|error| Error::of_runtime(error, &[]))?;
+        let listed = loopmill_device::find_card(&card.name);
+        let name = listed.as_ref().map_or(&card.name, |gpu| &gpu.name).clone();
+        let gpu = match like.map(|gpu| *gpu).or(listed) {
+            Some(gpu) => gpu,
+            None => Gpu::unlisted(card.multiprocessors, card.memory_bytes, card.l2_bytes, card.shared_bytes),
+        };
+        Ok(Self { target: Target::Gpu(Box::new(Gpu { name, ..gpu })), card: Some(card) })
+    }
+
+    pub fn card(&self) -> Option<&Card> {
+        self.card.as_ref()
+    }
+
+    pub fn build(&self, analysis: &Analysis, settings: &Settings) -> Result<Built<'_>> {
+        let start = Instant::now();
+        let planned = self.target.plan(analysis, settings)?;
+        let summary = planned.summary(analysis);
+        let Generated { source, flags, device_source, checks } = planned.generate(analysis)?;
+        let program = Program { source, flags, device_source, checks, exact: settings.exact };
+        let machine: Box<dyn Machine> = match &self.card {
+            Some(card) => Box::new(card.clone()),
+            None => Box::new(loopmill_runtime::Cpu { threads: summary.units.max(1) as usize }),
+        };
+        let (settings, compile_seconds) = (settings.clone(), start.elapsed().as_secs_f64());
+        Ok(Built { planned, summary, program, machine, compile_seconds, settings })
+    }
+}
+
+impl Built<'_> {
+    /// Settings that force this plan, so that it can be built at another size.
+    pub fn same_choices(&self) -> Result<Settings> {
+        let Summary { lanes, depth, units, choices, .. } = &self.summary;
+        let mut settings =
+            Settings { lanes: Some(*lanes), depth: Some(*depth), units: Some(*units), ..self.settings.clone() };
+        for (key, value) in choices {
+            settings.set(key, value).map_err(|why| Error::of_runtime(loopmill_runtime::Error::Internal(why), &[]))?;
+        }
+        Ok(settings)
+    }
+}
+
+pub fn unavailable(target: TargetName) -> Error {
+    let message = format!("the target `{}` is not available in this version", target.name());
+    Error::new(Status::Missing, message, "use `loopmill compare` for an estimate")
+}
+
+/// An entry of the catalogue, or a user's file.
+pub fn device_named(name: &str) -> Result<Device> {
+    if let Some(device) = loopmill_device::find(name) {
+        return Ok(device);
+    }
+    let path = Path::new(name);
+    let text = std::fs::read_to_string(path).map_err(|cause| {
+        let help = format!("name a TOML file, or one of {}", listed(loopmill_device::names()));
+        if path.extension().is_some() || name.contains('/') {
+            Error::new(Status::Refused, format!("cannot read the device file `{name}`: {cause}"), help)
+        } else {
+            Error::new(Status::Usage, format!("the catalogue has no device `{name}`"), help)
+        }
+    })?;
+    Device::parse(&text).map_err(|mistake| {
+        let span = Span { file: 0, line: mistake.line, column: mistake.column };
+        let help =
+            "docs/devices.md describes the format, and `loopmill devices NAME` prints a whole file to start from";
+        Error::refused(Diagnostic::new(span, mistake.message, help), &[path.to_owned()])
+    })
+}
