@@ -1,0 +1,161 @@
+#!/usr/bin/env python3
+"""Measures each of the project's targets that this machine allows, and says whether it is met."""
+
+import argparse
+import re
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from race import STENCILS, Track
+from tool import BenchError, Loopmill, Sizes, add_options, find_loopmill, print_table, say
+
+SPEED_OVER_PEERS = {
+    "cpu": {"heat2d": 1.3, "heat3d": 1.2, "wave3d": 1.1},
+    "cuda": {"heat2d": 5.0, "heat3d": 1.8, "wave3d": 1.1},
+}
+SPELLING_SIZES: list[Sizes] = [{"n": 8192, "steps": 16}, {"n": 6007, "steps": 13}]
+
+
+@dataclass(frozen=True)
+class Row:
+    figure: str
+    measured: str
+    target: str
+    # None where this machine cannot tell.
+    met: bool | None
+
+
+def at_most(figure: str, value: float, limit: float, unit: str) -> Row:
+    return Row(figure, f"{value:.3g}{unit}", f"at most {limit:.3g}{unit}", value <= limit)
+
+
+def at_least(figure: str, value: float, limit: float, unit: str) -> Row:
+    return Row(figure, f"{value:.3g}{unit}", f"at least {limit:.3g}{unit}", value >= limit)
+
+
+@dataclass(frozen=True)
+class Bench:
+    loopmill: Loopmill
+    peers: Path
+    python: Path | None
+    targets: list[str]
+
+
+def waiting(bench: Bench) -> Iterator[Row]:
+    small: dict[str, tuple[str | Path, Sizes]] = {
+        "heat2d": (STENCILS / "heat2d.c", {"n": 256}),
+        "himeno": ("himeno", {"ni": 32, "nj": 32, "nk": 64, "steps": 20}),
+    }
+    for name, (kernel, sizes) in small.items():
+        with tempfile.TemporaryDirectory() as cache:
+            first, *later = (bench.loopmill.call("run", kernel, sizes=sizes, cache=Path(cache)) for _ in range(4))
+        yield at_most(f"small {name}: from C to a checked run", first.wall_seconds, 5, " s")
+        yield at_most(f"small {name}: the same, cached", min(call.wall_seconds for call in later), 0.3, " s")
+    with tempfile.TemporaryDirectory() as cache:
+        call = bench.loopmill.call("compare", "himeno", cache=Path(cache))
+    yield at_most("compare himeno, uncached", call.wall_seconds, 30, " s")
+
+
+def memory(bench: Bench) -> Iterator[Row]:
+    runs: list[tuple[str | Path, Sizes, int]] = [
+        (STENCILS / "heat2d.c", {"n": 8192, "steps": 16}, 2 * 4 * 8192**2),
+        ("stencil7", {"nz": 256, "ny": 256, "nx": 256}, 2 * 8 * 256**3),
+        ("himeno", {"ni": 128, "nj": 128, "nk": 256, "steps": 10}, 14 * 4 * 128 * 128 * 256),
+    ]
+    for kernel, sizes, array_bytes in runs:
+        peak = bench.loopmill.call("run", kernel, "--no-check", sizes=sizes).peak_bytes
+        yield at_most(f"{Path(kernel).stem}: peak memory", peak / 1e6, 1.6 * array_bytes / 1e6 + 100, " MB")
+
+
+def depth(bench: Bench) -> Iterator[Row]:
+    runs: list[tuple[str | Path, Sizes]] = [
+        ("himeno", {}),
+        ("hotspot", {}),
+        (STENCILS / "seidel.c", {"n": 4096, "m": 4096, "steps": 16}),
+        (STENCILS / "fdtd.c", {"n": 4096, "m": 4096, "steps": 16}),
+    ]
+    for kernel, sizes in runs:
+        plan = bench.loopmill.call("run", kernel, sizes=sizes).output["plan"]
+        # One step of the FDTD alone has three sweeps, so its depth must exceed that to mean anything.
+        yield at_least(f"{Path(kernel).stem}: sweeps a pass", plan["depth"], 4 if "fdtd" in str(kernel) else 2, "")
+
+
+def spellings(bench: Bench) -> Iterator[Row]:
+    def seconds(kernel: Path, sizes: Sizes) -> float:
+        return float(bench.loopmill.call("run", kernel, "--repeat=3", sizes=sizes).output["seconds"])
+
+    for sizes in SPELLING_SIZES:
+        for kernel in sorted(STENCILS.glob("heat2d_*.c")):
+            # The plain one is timed anew each time, since the machine's speed drifts.
+            ratio = seconds(kernel, sizes) / seconds(STENCILS / "heat2d.c", sizes)
+            yield at_most(f"{kernel.stem} at n={sizes['n']}: time over heat2d's", ratio, 1.3, "x")
+
+
+def exactness(bench: Bench) -> Iterator[Row]:
+    cases = sorted((bench.peers.parent / "cases").glob("*.c"))
+    for target in SPEED_OVER_PEERS:
+        figure = f"{target}: cases identical under --exact"
+        if not cases or target not in bench.targets:
+            yield Row(figure, "no such device" if cases else "no folder of cases", "all", None)
+            continue
+        runs = [(case, sizes) for case in cases for sizes in sizes_of_case(case)]
+        calls = (bench.loopmill.call("run", case, "--exact", f"--target={target}", sizes=at) for case, at in runs)
+        identical = sum(call.output["check"] == "identical" for call in calls)
+        yield Row(figure, f"{identical} runs", f"all {len(runs)}", identical == len(runs))
+
+
+def sizes_of_case(case: Path) -> list[Sizes]:
+    """Its own sizes, and those with a tiny and a larger odd `n`."""
+    found = re.search(r"// args:.*\bn=(\d+)", case.read_text())
+    return [{}, *({"n": n} for n in (1, 2, 3, 5 * int(found[1]) | 1))] if found else [{}]
+
+
+def speed(bench: Bench) -> Iterator[Row]:
+    for target, ratios in SPEED_OVER_PEERS.items():
+        track = Track(bench.loopmill, target, bench.peers, bench.python)
+        for name, least in ratios.items():
+            figure = f"{target} {name}: speed over the fastest peer"
+            if track.has_peers and target in bench.targets:
+                yield at_least(figure, track.race(name).ratio, least, "x")
+            else:
+                yield Row(figure, "no such device" if track.has_peers else "no peers", f"at least {least:g}x", None)
+
+
+GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
+    group.__name__: group for group in (waiting, memory, depth, exactness, spellings, speed)
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)} [default: all]")
+    add_options(parser)
+    options = parser.parse_intermixed_args()
+    if unknown := [name for name in options.groups if name not in GROUPS]:
+        parser.error(f"there is no group {unknown[0]}")
+    loopmill = find_loopmill(options.loopmill)
+    bench = Bench(loopmill, options.peers, options.python, ["cpu", "cuda"] if loopmill.has_gpu() else ["cpu"])
+
+    rows: list[Row] = []
+    for name in options.groups or GROUPS:
+        say(f"== {name}")
+        try:
+            for row in GROUPS[name](bench):
+                say(f"{row.figure}: {row.measured}")
+                rows.append(row)
+        except BenchError as error:
+            say(str(error))
+            rows.append(Row(f"the rest of `{name}`", "a run failed", "", False))
+    words = {True: "met", False: "NOT MET", None: "not run"}
+    print_table([["figure", "measured", "target", ""], *([r.figure, r.measured, r.target, words[r.met]] for r in rows)])
+    return 1 if any(row.met is False for row in rows) else 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (BenchError, OSError) as error:
+        sys.exit(str(error))
