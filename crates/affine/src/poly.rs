@@ -1,6 +1,6 @@
 //! Integer values as polynomials: one form for `i * n + j + 1`, `1 + j + n * i` and their kin.
 
-use loopmill_ir::{BinOp, Op, Type, UnOp, Value, Values};
+use loopmill_ir::{Access, BinOp, Kernel, Op, Type, UnOp, Value, Values};
 use std::collections::{BTreeMap, HashMap};
 use std::ops::{Add, Mul, Neg, Sub};
 
@@ -31,6 +31,13 @@ impl Poly {
     /// The exact value of the integer `value`.
     pub fn of(values: &Values, value: Value) -> Self {
         Self::expand(values, value, &mut HashMap::new())
+    }
+
+    /// How many elements from its array's start `access` lies.
+    pub fn offset(kernel: &Kernel, access: &Access) -> Self {
+        let of = |value: &Value| Self::of(&kernel.values, *value);
+        let extents = [Self::default()].into_iter().chain(kernel[access.array].view.iter().map(of));
+        access.subscripts.iter().zip(extents).fold(Self::default(), |offset, (at, extent)| offset * extent + of(at))
     }
 
     fn expand(values: &Values, value: Value, done: &mut HashMap<Value, Self>) -> Self {

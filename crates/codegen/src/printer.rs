@@ -294,12 +294,18 @@ impl<'a> Printer<'a> {
         looped.carried.iter().zip(initials).map(declare).collect()
     }
 
-    /// Prints the head of `looped` and begins the scope of its body.
-    fn open_loop(&mut self, looped: &Loop) {
+    /// The head of `looped`, whose index it binds.
+    pub fn loop_head(&mut self, looped: &Loop) -> String {
         let (start, bound) = (self.value(looped.start), looped.bound().map(|bound| self.value(bound)));
         let index = self.name(looped.index);
         let test = bound.map_or(String::new(), |bound| format!(" {index} < {bound}"));
-        self.open(format!("for (long long {index} = {start};{test}; {index}++)"));
+        format!("for (long long {index} = {start};{test}; {index}++)")
+    }
+
+    /// Prints the head of `looped` and begins the scope of its body.
+    pub fn open_loop(&mut self, looped: &Loop) {
+        let head = self.loop_head(looped);
+        self.open(head);
     }
 
     /// Prints one trip of `looped`, whose index is bound, on the carried `variables`.

@@ -1,6 +1,6 @@
 //! Copying code with some values replaced: the step behind unrolling, specialising and inlining a branch.
 
-use crate::{Access, ArrayId, Block, Carried, End, If, Loop, Merge, Op, Require, Stmt, Value, Values};
+use crate::{Access, ArrayId, Block, Carried, End, If, Loop, Merge, Op, Require, Stmt, Value, Values, walk_mut};
 use std::collections::HashMap;
 
 /// A substitution. Copies get fresh leaves, and branches that the substitution decides are dropped.
@@ -33,6 +33,11 @@ impl Rewriter {
         let result = if mapped == op { value } else { values.make(mapped, values.ty(value)) };
         self.map.insert(value, result);
         result
+    }
+
+    /// Rewrites the operands of `block` in place, keeping its leaves.
+    pub fn apply(&mut self, values: &mut Values, block: &mut [Stmt]) {
+        walk_mut(block, &mut |stmt| stmt.operands_mut().into_iter().for_each(|a| *a = self.value(values, *a)));
     }
 
     pub fn block(&mut self, values: &mut Values, block: &[Stmt]) -> Block {

@@ -1,5 +1,6 @@
 //! Loopmill's cost model and choice of plans (internal).
 
+pub mod cpu;
 mod estimate;
 pub mod fpga;
 pub mod gpu;

@@ -1,7 +1,6 @@
 //! How far arrays reach: the extents of bare pointers, and a check before each access that may leave its array.
 
 use crate::edit::{defined_leaves, loop_indices, ranges};
-use crate::views::strides;
 use loopmill_affine::{Frame, Interval, Linear, Poly, Ranges, Sizes, System, walk_scoped};
 use loopmill_ir::{
     Access, ArrayId, BinOp, Block, Cmp, Diagnostic, Fault, Kernel, Known, Op, Require, Scalar, Stmt, Type, Value,
@@ -67,7 +66,7 @@ fn reach(
     length: i64,
 ) -> Option<i64> {
     let mut system = System::within(&kernel.values, known, scope);
-    let poly = offset(kernel, access);
+    let poly = Poly::offset(kernel, access);
     // Intervals know what the constraints do not, such as products of indices; but not the whole range of a type.
     for atom in poly.atoms() {
         let (interval, term) = (ranges.of(&kernel.values, atom), system.term(atom));
@@ -96,13 +95,6 @@ fn reach(
         *(if may_reach(middle) { &mut reached } else { &mut beyond }) = middle;
     }
     Some(beyond as i64)
-}
-
-fn offset(kernel: &Kernel, access: &Access) -> Poly {
-    let strides = strides(&kernel.values, &kernel[access.array].view);
-    let strides = strides.into_iter().take(access.subscripts.len() - 1).chain([1.into()]);
-    let term = |(&subscript, stride)| Poly::of(&kernel.values, subscript) * stride;
-    access.subscripts.iter().zip(strides).map(term).fold(Poly::default(), |a, b| a + b)
 }
 
 /// Checks each subscript that is not proved to be in bounds at these sizes, and drops the checks that cannot fail.
@@ -156,7 +148,7 @@ impl Checker<'_> {
         }
         // The last row of a flat array may be short.
         if limits.is_empty() || extents.iter().copied().fold(1, i64::saturating_mul) != length {
-            limits.push((offset(self.kernel, access).value(&mut self.kernel.values), length, None));
+            limits.push((Poly::offset(self.kernel, access).value(&mut self.kernel.values), length, None));
         }
         let values = &mut self.kernel.values;
         let mut checks = Vec::new();

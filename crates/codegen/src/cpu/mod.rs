@@ -1,0 +1,102 @@
+//! A CPU design as C with vector extensions and OpenMP.
+
+mod lanes;
+mod tasks;
+mod vector;
+
+use crate::expression::c_type;
+use crate::printer::{self, Printer};
+use crate::{Generated, HOST_HEADER};
+use loopmill_ir::{ArrayId, Loop, Stmt};
+use loopmill_lower::cpu::{Design, Schedule};
+use std::collections::BTreeSet;
+
+/// Larger local arrays are allocated, since a thread's stack may be small.
+const LARGEST_ON_STACK: i64 = 16 << 10;
+/// Half a page and a few lines more: successive arrays begin this much further into their pages.
+const SKEW: usize = 2048 + 5 * 4096 + 3 * 64;
+
+pub fn generate(design: &Design) -> Generated {
+    let kernel = &design.kernel;
+    let mut printer = Printer::new(kernel, &design.fixed);
+    printer.tables("static const");
+    let mut cpu = Cpu { design, functions: printer.take_text(), vector_types: BTreeSet::new() };
+    printer.open("void loopmill_kernel(void *const *scalars, void *const *arrays, const lm_host *host)");
+    printer.line("lm_running_host = host;");
+    printer.scalar_arguments();
+    let arrays = kernel.argument_arrays().into_iter().enumerate();
+    arrays.for_each(|(at, array)| printer.line(format!("{} = arrays[{at}];", pointer(&printer, array, ""))));
+    let call = cpu.outline(&mut printer, &kernel.body, "kernel");
+    printer.line(call.text());
+    printer.close();
+    let has_pipeline = design.schedules.values().any(|schedule| matches!(schedule, Schedule::Pipeline(_)));
+    let parts = [
+        "#define _DEFAULT_SOURCE\n",
+        HOST_HEADER,
+        include_str!("support.h"),
+        if cpu.vector_types.is_empty() { "" } else { include_str!("vector.h") },
+        if has_pipeline { include_str!("pipeline.h") } else { "" },
+        &cpu.vector_types.iter().map(|ty| ty.definition(design.vector_bytes)).collect::<String>(),
+        &cpu.functions,
+        &printer.take_text(),
+    ];
+    let flags = ["-ftree-vectorize", "-fvect-cost-model=dynamic", "-fpredictive-commoning", "-funswitch-loops"];
+    Generated {
+        source: parts.join("\n"),
+        flags: flags.map(String::from).into(),
+        device_source: None,
+        checks: printer.checks,
+    }
+}
+
+/// The declaration of the pointer to `array`.
+fn pointer(printer: &Printer, array: ArrayId, qualifier: &str) -> String {
+    format!("{} *{qualifier}{}", c_type(printer.kernel[array].element), printer.array(array))
+}
+
+struct Cpu<'a> {
+    design: &'a Design,
+    /// What stands before the entry function.
+    functions: String,
+    vector_types: BTreeSet<lanes::VectorType>,
+}
+
+impl printer::Schedule for Cpu<'_> {
+    fn print(&mut self, printer: &mut Printer, rest: &[Stmt]) -> usize {
+        match &rest[0] {
+            &Stmt::Declare(array) => return self.allocate(printer, array, &rest[1..]),
+            Stmt::Loop(looped) => match self.design.schedules.get(&looped.index) {
+                Some(Schedule::Threads(threads)) => self.threads(printer, looped, *threads),
+                Some(Schedule::Pipeline(pipeline)) => self.pipeline(printer, looped, pipeline),
+                Some(Schedule::Vector(vector)) => vector::print(printer, looped, vector, &mut self.vector_types),
+                Some(Schedule::Short) => self.short(printer, looped),
+                None => return 0,
+            },
+            _ => return 0,
+        }
+        1
+    }
+}
+
+impl Cpu<'_> {
+    /// Prints a large local array together with the `rest` of its block, after which it is freed.
+    fn allocate(&mut self, printer: &mut Printer, array: ArrayId, rest: &[Stmt]) -> usize {
+        let bytes = printer.length(array).saturating_mul(printer.kernel[array].element.bytes() as i64);
+        if bytes <= LARGEST_ON_STACK {
+            return 0;
+        }
+        let skew = array.0 as usize * SKEW % (128 << 10);
+        printer.line(format!("{} = lm_allocate({bytes}ULL, {skew});", pointer(printer, array, "restrict ")));
+        printer.block(rest, self);
+        printer.line(format!("free((char *){} - {skew});", printer.array(array)));
+        1 + rest.len()
+    }
+
+    fn short(&mut self, printer: &mut Printer, looped: &Loop) {
+        let variables = printer.carried_variables(looped);
+        printer.open_loop(looped);
+        printer.line("LM_SHORT;");
+        printer.trip(looped, &variables, self);
+        printer.close();
+    }
+}

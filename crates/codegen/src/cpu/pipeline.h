@@ -1,0 +1,144 @@
+/* Runs a chain of stages in place, several sweeps a pass.
+
+   A task is one strip of one pass. It streams along the first axis in tiles, and in each tile visits every stage of
+   the pass, each further back by its lag. All dependences then point to earlier tiles, strips and passes, so a task
+   only has to keep behind two others: the strip before it, and the pass before it. Threads take tasks in order. */
+
+typedef struct lm_window {
+    long long round, strip, lo[2], hi[2];
+} lm_window;
+
+typedef struct lm_stage {
+    void (*visit)(const void *captured, const lm_window *window);
+    long long sweep, lag[2], turn[2];
+} lm_stage;
+
+typedef struct lm_axis {
+    long long first, extent, size, tiles, round_lag, round_turn;
+    bool wraps, coupled;
+} lm_axis;
+
+typedef struct lm_pipeline {
+    const lm_stage *stages;
+    long long count, sweeps, depth;
+    int threads;
+    lm_axis axes[2];
+} lm_pipeline;
+
+/* How many tiles a task has finished, counted on from earlier passes. Each has a cache line to itself. */
+typedef struct lm_progress {
+    long long tiles;
+    char padding[120];
+} lm_progress;
+
+static inline void lm_wait(const lm_progress *task, long long tiles)
+{
+    for (int spins = 0; __atomic_load_n(&task->tiles, __ATOMIC_ACQUIRE) < tiles; spins++) {
+#ifdef __x86_64__
+        __builtin_ia32_pause();
+#endif
+        if (spins > 2000) /* the other thread may have lost its core */
+            sched_yield();
+    }
+}
+
+static inline long long lm_least(long long a, long long b)
+{
+    return a < b ? a : b;
+}
+
+/* The cells of `tile` for a stage, as up to two ranges: a ring may end within it. Gives their number. */
+LM_INLINE int lm_ranges(const lm_axis *axis, long long tile, long long lag, long long turn, long long ranges[2][2])
+{
+    long long lo = tile * axis->size - lag, hi = lm_least(lo + axis->size, axis->extent);
+    lo = lo < 0 ? 0 : lo;
+    if (lo >= hi)
+        return 0;
+    const long long start = axis->wraps ? (lo + turn) % axis->extent : lo, end = start + hi - lo;
+    ranges[0][0] = axis->first + start, ranges[0][1] = axis->first + lm_least(end, axis->extent);
+    ranges[1][0] = 0, ranges[1][1] = end - axis->extent;
+    return end > axis->extent ? 2 : 1;
+}
+
+/* Visits, in one tile of one strip, the stages of the sweeps `first..end`. */
+LM_INLINE void lm_visit_tile(const lm_pipeline *pipeline, const void *captured, long long first, long long end, long
+                             long tile, long long strip)
+{
+    const long long first_round = first / pipeline->sweeps, tiles[2] = {tile, strip};
+    for (long long round = first_round; round * pipeline->sweeps < end; round++)
+        for (const lm_stage *stage = pipeline->stages; stage < pipeline->stages + pipeline->count; stage++) {
+            const long long sweep = round * pipeline->sweeps + stage->sweep;
+            if (sweep < first || sweep >= end)
+                continue;
+            long long ranges[2][2][2];
+            int counts[2];
+#pragma GCC unroll 2
+            for (int at = 0; at < 2; at++) {
+                const lm_axis *axis = &pipeline->axes[at];
+                counts[at] = lm_ranges(axis, tiles[at], (round - first_round) * axis->round_lag + stage->lag[at],
+                                       round * axis->round_turn + stage->turn[at], ranges[at]);
+            }
+            for (int along = 0; along < counts[0]; along++)
+                for (int across = 0; across < counts[1]; across++)
+                    stage->visit(captured, &(lm_window){round, strip, {ranges[0][along][0], ranges[1][across][0]},
+                                                        {ranges[0][along][1], ranges[1][across][1]}});
+        }
+}
+
+LM_INLINE void lm_run_task(const lm_pipeline *pipeline, const void *captured, long long all_sweeps, lm_progress
+                           *progress, long long pass, long long strip)
+{
+    const lm_axis *along = &pipeline->axes[0], *across = &pipeline->axes[1];
+    const long long first = pass * pipeline->depth, end = lm_least(first + pipeline->depth, all_sweeps);
+    if (!progress) {
+        for (long long tile = 0; tile < along->tiles; tile++)
+            lm_visit_tile(pipeline, captured, first, end, tile, strip);
+        return;
+    }
+    /* No more passes than threads are ever under way, so their counters can be used again. */
+    const long long slots = pipeline->threads + 1;
+    lm_progress *own = &progress[pass % slots * across->tiles + strip];
+    const long long rounds = first / pipeline->sweeps - (first - pipeline->depth) / pipeline->sweeps;
+    const long long tiles_ahead = (rounds * along->round_lag + along->size - 1) / along->size;
+    const long long strips_ahead = (rounds * across->round_lag + across->size - 1) / across->size;
+    const lm_progress *before =
+        &progress[(pass + slots - 1) % slots * across->tiles + lm_least(strip + strips_ahead, across->tiles - 1)];
+    for (long long tile = 0; tile < along->tiles; tile++) {
+        if (strip > 0 && across->coupled)
+            lm_wait(own - 1, pass * along->tiles + tile + 1);
+        if (pass > 0)
+            lm_wait(before, (pass - 1) * along->tiles + lm_least(tile + 1 + tiles_ahead, along->tiles));
+        lm_visit_tile(pipeline, captured, first, end, tile, strip);
+        __atomic_store_n(&own->tiles, pass * along->tiles + tile + 1, __ATOMIC_RELEASE);
+    }
+}
+
+LM_INLINE void lm_work(const lm_pipeline *pipeline, const void *captured, long long all_sweeps, lm_progress *progress,
+                       long long *next)
+{
+    const long long strips = pipeline->axes[1].tiles, passes = (all_sweeps + pipeline->depth - 1) / pipeline->depth;
+    for (long long task; (task = __atomic_fetch_add(next, 1, __ATOMIC_RELAXED)) < passes * strips;)
+        lm_run_task(pipeline, captured, all_sweeps, progress, task / strips, task % strips);
+}
+
+/* `lm_work` for one constant pipeline, whose numbers the compiler then folds in. */
+typedef void lm_worker(const void *captured, long long all_sweeps, lm_progress *progress, long long *next);
+
+static void lm_run(const lm_pipeline *pipeline, lm_worker *worker, const void *captured, long long all_sweeps)
+{
+    long long next = 0;
+    if (pipeline->threads == 1) {
+        worker(captured, all_sweeps, NULL, &next);
+        return;
+    }
+    lm_progress *progress = NULL;
+    if (all_sweeps > pipeline->depth || pipeline->axes[1].coupled) {
+        const long long counters = (pipeline->threads + 1) * pipeline->axes[1].tiles;
+        progress = lm_allocate(counters * sizeof *progress, 0);
+        for (long long at = 0; at < counters; at++)
+            progress[at].tiles = 0;
+    }
+#pragma omp parallel num_threads(pipeline->threads)
+    worker(captured, all_sweeps, progress, &next);
+    free(progress);
+}

@@ -1,0 +1,39 @@
+/* Faults, working memory and threads for generated CPU code. */
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#define LM_INLINE static inline __attribute__((always_inline, unused))
+
+static const lm_host *lm_running_host;
+
+__attribute__((cold, noinline, noreturn, unused)) static void lm_fault(int site, long long detail)
+{
+    lm_running_host->fault(site, detail);
+    abort();
+}
+#define LM_FAULT(site, detail) lm_fault(site, detail)
+
+/* Keeps the C compiler from vectorising a loop of a few trips. */
+#define LM_SHORT __asm__ __volatile__("")
+
+/* `bytes` bytes after an offset of `skew`, which keeps arrays of one size out of each other's cache sets. */
+__attribute__((unused)) static void *lm_allocate(unsigned long long bytes, size_t skew)
+{
+    const size_t huge_page = 2 << 20;
+    void *start;
+    if (posix_memalign(&start, bytes >= huge_page ? huge_page : 64, bytes + skew))
+        lm_fault(-1, bytes);
+#ifdef MADV_HUGEPAGE
+    if (bytes >= huge_page)
+        madvise(start, bytes + skew, MADV_HUGEPAGE);
+#endif
+    return (char *)start + skew;
+}
+
+/* Starts the threads, so that a timed run does not. */
+void loopmill_warm(int threads)
+{
+#pragma omp parallel num_threads(threads)
+    sched_yield();
+}

@@ -1,0 +1,137 @@
+//! Work for threads. Each piece becomes a function of its own, whose `restrict` parameters tell the C compiler that
+//! arrays do not overlap; inside an OpenMP region it would forget that.
+
+use super::{Cpu, pointer};
+use crate::expression::c_type;
+use crate::printer::Printer;
+use loopmill_ir::{ArrayId, Kernel, Loop, Stmt, Storage, Value, walk};
+use loopmill_lower::cpu::{Pipeline, PipelineAxis, Schedule};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A function, and the C for what it is passed.
+pub(super) struct Call {
+    name: String,
+    /// Each as its type and its text where the call stands.
+    arguments: Vec<(String, String)>,
+}
+
+impl Call {
+    pub fn text(&self) -> String {
+        let arguments: Vec<&str> = self.arguments.iter().map(|(_, text)| text.as_str()).collect();
+        format!("{}({});", self.name, arguments.join(", "))
+    }
+}
+
+impl Cpu<'_> {
+    /// The arrays and leaves that `block` takes from outside.
+    fn captures(&self, printer: &Printer, block: &[Stmt]) -> (BTreeSet<ArrayId>, BTreeSet<Value>) {
+        let (mut arrays, mut leaves) =
+            (Kernel::touched_by(block), printer.values.leaves(block.iter().flat_map(Stmt::all_operands)));
+        arrays.retain(|&array| !matches!(printer.kernel[array].storage, Storage::Table(_)));
+        leaves.retain(|&leaf| printer.fixed().get(leaf).is_none());
+        walk(block, &mut |stmt| {
+            stmt.defines().iter().for_each(|leaf| _ = leaves.remove(leaf));
+            match (stmt, stmt.as_loop().and_then(|looped| self.design.schedules.get(&looped.index))) {
+                (Stmt::Declare(array), _) => _ = arrays.remove(array),
+                (_, Some(Schedule::Pipeline(pipeline))) => {
+                    pipeline.window.iter().flatten().chain([&pipeline.strip]).for_each(|leaf| _ = leaves.remove(leaf));
+                }
+                _ => {}
+            }
+        });
+        (arrays, leaves)
+    }
+
+    /// Prints `block` as a function, and gives the call of it from here.
+    pub(super) fn outline(&mut self, printer: &mut Printer, block: &[Stmt], hint: &str) -> Call {
+        let (arrays, leaves) = self.captures(printer, block);
+        let name = printer.fresh(hint);
+        let function = printer.apart(|printer| {
+            let mut parameters: Vec<String> =
+                arrays.iter().map(|&array| pointer(printer, array, "restrict ")).collect();
+            parameters.extend(
+                leaves.iter().map(|&leaf| format!("{} {}", c_type(printer.values.ty(leaf)), printer.name(leaf))),
+            );
+            printer.open(format!(
+                "static void {name}({})",
+                if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") }
+            ));
+            printer.block(block, self);
+            printer.close();
+        });
+        self.functions += &(function + "\n");
+        let mut arguments: Vec<(String, String)> = arrays
+            .iter()
+            .map(|&array| (format!("{} *", c_type(printer.kernel[array].element)), printer.array(array)))
+            .collect();
+        arguments
+            .extend(leaves.iter().map(|&leaf| (format!("{} ", c_type(printer.values.ty(leaf))), printer.value(leaf))));
+        Call { name, arguments }
+    }
+
+    pub(super) fn threads(&mut self, printer: &mut Printer, looped: &Loop, threads: u32) {
+        printer.line(format!("#pragma omp parallel for num_threads({threads}) schedule(dynamic)"));
+        printer.open_loop(looped);
+        let call = self.outline(printer, &looped.body, "part");
+        printer.line(call.text());
+        printer.close();
+    }
+
+    pub(super) fn pipeline(&mut self, printer: &mut Printer, looped: &Loop, pipeline: &Pipeline) {
+        let name = printer.fresh("chain");
+        printer.open("");
+        printer.bind(looped.index, "window->round");
+        printer.bind(pipeline.strip, "window->strip");
+        for (axis, [lo, hi]) in pipeline.window.into_iter().enumerate() {
+            printer.bind(lo, format!("window->lo[{axis}]"));
+            printer.bind(hi, format!("window->hi[{axis}]"));
+        }
+        let mut calls: Vec<Call> =
+            looped.body.iter().map(|stage| self.outline(printer, std::slice::from_ref(stage), "stage")).collect();
+        let mut captured = BTreeMap::new();
+        for (ty, text) in
+            calls.iter_mut().flat_map(|call| &mut call.arguments).filter(|(_, text)| !text.starts_with("window->"))
+        {
+            captured.insert(text.clone(), ty.clone());
+            *text = format!("outer->{text}");
+        }
+        self.functions += &printer.apart(|printer| driver(printer, &name, pipeline, &calls, &captured));
+        let initials: Vec<&str> = captured.keys().map(String::as_str).chain(["0"]).collect();
+        printer.line(format!("const struct {name} captured = {{{}}};", initials.join(", ")));
+        let all_sweeps = printer.value(pipeline.all_sweeps);
+        printer.line(format!("lm_run(&{name}_pipeline, {name}_worker, &captured, {all_sweeps});"));
+        printer.close();
+    }
+}
+
+/// Prints the tables and the small functions through which `pipeline.h` runs the stages.
+fn driver(printer: &mut Printer, name: &str, pipeline: &Pipeline, calls: &[Call], captured: &BTreeMap<String, String>) {
+    let members: String = captured.iter().map(|(member, ty)| format!("{ty}{member}; ")).collect();
+    printer.line(format!("struct {name} {{ {members}char end; }};\n"));
+    let mut stages = Vec::new();
+    for (call, stage) in calls.iter().zip(&pipeline.stages) {
+        printer.open(format!("static void {}_visit(const void *captured, const lm_window *window)", call.name));
+        printer.line(format!("const struct {name} *outer = captured;"));
+        printer.line(call.text());
+        printer.close();
+        let ([lag, strip_lag], [turn, strip_turn]) = (stage.lag, stage.turn);
+        stages.push(format!(
+            "{{{}_visit, {}, {{{lag}, {strip_lag}}}, {{{turn}, {strip_turn}}}}}",
+            call.name, stage.sweep
+        ));
+    }
+    printer.line(format!("static const lm_stage {name}_stages[] = {{\n    {}\n}};", stages.join(",\n    ")));
+    let [along, across] =
+        pipeline.axes.map(|PipelineAxis { first, extent, size, tiles, step_lag, step_turn, wraps, coupled }| {
+            format!("{{{first}, {extent}, {size}, {tiles}, {step_lag}, {step_turn}, {wraps}, {coupled}}}")
+        });
+    let Pipeline { sweeps, depth, threads, .. } = pipeline;
+    let numbers = format!("{}, {sweeps}, {depth}, {threads}, {{{along}, {across}}}", calls.len());
+    printer.line(format!("static const lm_pipeline {name}_pipeline = {{{name}_stages, {numbers}}};"));
+    printer.open(format!(
+        "static void {name}_worker(const void *captured, long long all_sweeps, lm_progress *progress, long long *next)"
+    ));
+    printer.line(format!("lm_work(&{name}_pipeline, captured, all_sweeps, progress, next);"));
+    printer.close();
+    printer.line("");
+}

@@ -1,0 +1,218 @@
+//! A CPU plan carried out: the kernel's loops are rebuilt as they will run, and some are marked with a [`Schedule`].
+
+mod copies;
+mod nest;
+mod pipeline;
+mod threads;
+
+pub use pipeline::{Pipeline, PipelineAxis, PipelineStage};
+
+use loopmill_affine::{Frame, Ranges, Sizes};
+use loopmill_analysis::{Analysis, ReduceOp, Role};
+use loopmill_ir::{
+    Array, ArrayId, BinOp, Block, Carried, End, If, Kernel, Known, Loop, Merge, Rewriter, Span, Stmt, Storage, Type,
+    Value, walk,
+};
+use loopmill_plan::cpu::Plan;
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Clone, Debug)]
+pub struct Design {
+    pub kernel: Kernel,
+    /// The scalars that are compiled in.
+    pub fixed: Known,
+    pub vector_bytes: u32,
+    /// By each loop's index. Other loops run as written.
+    pub schedules: BTreeMap<Value, Schedule>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Schedule {
+    /// Each trip is a task for one of so many threads. The loop carries nothing.
+    Threads(u32),
+    Vector(VectorLoop),
+    /// A few trips, not worth the C compiler's own vectors.
+    Short,
+    /// The loop stands for its time steps, and each statement of its body for a stage.
+    Pipeline(Pipeline),
+}
+
+#[derive(Clone, Debug)]
+pub struct VectorLoop {
+    pub lanes: u32,
+    /// For each carried variable, how lanes are combined; `None` if trips are folded in order.
+    pub gather: Option<Vec<ReduceOp>>,
+    /// Loads that may run early, and whose rows may be read for two vectors past either end.
+    pub windowed: BTreeSet<Value>,
+    /// Loads that no store of the loop can affect, so that one serves all with its subscripts.
+    pub steady: BTreeSet<Value>,
+}
+
+pub fn lower(analysis: &Analysis, plan: &Plan) -> Design {
+    let mut kernel = analysis.kernel.clone();
+    let fixed = compiled_in(analysis, plan);
+    let compile_in = Rewriter::with(fixed.iter().map(|(leaf, value)| (leaf, kernel.values.constant(value))));
+    let mut lowering = Lowering {
+        analysis,
+        plan,
+        ranges: Ranges::new(&kernel.values, &[], &fixed),
+        sizes: Sizes::new(fixed.clone()),
+        sample: analysis.sizes.known.clone(),
+        trips: BTreeMap::new(),
+        roles: analysis.loops.iter().map(|(&index, facts)| (index, facts.role.clone())).collect(),
+        scope: Vec::new(),
+        schedules: BTreeMap::new(),
+        rows: 1,
+        compile_in,
+        kernel,
+    };
+    let Lowering { kernel, compile_in, .. } = &mut lowering;
+    let mut body = std::mem::take(&mut kernel.body);
+    compile_in.apply(&mut kernel.values, &mut body);
+    for extent in kernel.arrays.iter_mut().flat_map(|array| &mut array.view) {
+        *extent = compile_in.value(&mut kernel.values, *extent);
+    }
+    let body = lowering.block(body);
+    lowering.kernel.body = lowering.declared_first(body);
+    Design { kernel: lowering.kernel, fixed, vector_bytes: plan.vectors.bytes, schedules: lowering.schedules }
+}
+
+/// The integers that size arrays and loops. A number of time steps is left out, so that one build serves any.
+fn compiled_in(analysis: &Analysis, plan: &Plan) -> Known {
+    let kernel = &analysis.kernel;
+    let mut sizes: Vec<Value> =
+        kernel.arrays.iter().flat_map(|array| array.shape.iter().chain(&array.view)).copied().collect();
+    let is_time = |index| {
+        plan.chains.iter().any(|tiling| analysis.chains[tiling.chain].time.as_ref().is_some_and(|t| t.index == index))
+    };
+    walk(&kernel.body, &mut |stmt| match stmt {
+        Stmt::Loop(looped) if !is_time(looped.index) => sizes.extend(looped.bound().into_iter().chain([looped.start])),
+        _ => sizes.extend(stmt.access().into_iter().flat_map(|access| &access.subscripts)),
+    });
+    let leaves = kernel.values.leaves(sizes);
+    analysis.sizes.only(|leaf| leaves.contains(&leaf) && kernel.values.ty(leaf).is_int())
+}
+
+struct Lowering<'a> {
+    analysis: &'a Analysis,
+    plan: &'a Plan,
+    kernel: Kernel,
+    compile_in: Rewriter,
+    sizes: Sizes,
+    ranges: Ranges,
+    /// The sizes, with the loops around at their middle trips; and those loops' lengths.
+    sample: Known,
+    trips: BTreeMap<Value, i64>,
+    roles: BTreeMap<Value, Role>,
+    scope: Vec<Frame>,
+    schedules: BTreeMap<Value, Schedule>,
+    /// How many rows the current chain computes together.
+    rows: u32,
+}
+
+impl Lowering<'_> {
+    fn block(&mut self, block: Block) -> Block {
+        let (mut out, mut rest) = (Vec::new(), block.into_iter());
+        while let Some(stmt) = rest.next() {
+            match stmt {
+                Stmt::Loop(looped) => {
+                    let chains = &self.analysis.chains;
+                    match self.plan.chains.iter().find(|tiling| chains[tiling.chain].first == looped.index) {
+                        Some(tiling) => {
+                            rest.by_ref().take(chains[tiling.chain].statements - 1).for_each(drop);
+                            out.extend(self.chain(tiling));
+                        }
+                        None => out.extend(match self.plan.shared.get(&looped.index) {
+                            Some(&sharing) => self.shared(looped, sharing),
+                            None => self.nest(looped),
+                        }),
+                    }
+                }
+                Stmt::If(mut branch) => {
+                    for (holds, arm) in [(true, &mut branch.then), (false, &mut branch.otherwise)] {
+                        self.scope.push(Frame::Cond { cond: branch.cond, holds });
+                        *arm = self.block(std::mem::take(arm));
+                        self.scope.pop();
+                    }
+                    out.push(Stmt::If(branch));
+                }
+                other => out.push(other),
+            }
+        }
+        out
+    }
+
+    /// `block`, which one thread runs, with its arrays declared once at its start and not in every trip.
+    fn declared_first(&self, mut block: Block) -> Block {
+        let mut declared = BTreeSet::new();
+        self.take_declarations(&mut block, &mut declared);
+        declared.into_iter().map(Stmt::Declare).chain(block).collect()
+    }
+
+    fn take_declarations(&self, block: &mut Block, declared: &mut BTreeSet<ArrayId>) {
+        block.retain_mut(|stmt| {
+            let schedule = stmt.as_loop().and_then(|looped| self.schedules.get(&looped.index));
+            if !matches!(schedule, Some(Schedule::Threads(_) | Schedule::Pipeline(_))) {
+                stmt.blocks_mut().into_iter().for_each(|inner| self.take_declarations(inner, declared));
+            }
+            let Stmt::Declare(array) = stmt else { return true };
+            declared.insert(*array);
+            false
+        });
+    }
+
+    /// A new local array of `length` elements, which the caller declares.
+    fn workspace(&mut self, name: &str, element: Type, length: i64, span: Span) -> ArrayId {
+        let (name, shape) = (name.to_owned(), vec![self.kernel.values.index(length)]);
+        self.kernel.add_array(Array {
+            name,
+            element,
+            storage: Storage::Local,
+            shape,
+            open: false,
+            view: Vec::new(),
+            span,
+        })
+    }
+
+    fn index_leaf(&mut self, name: &str) -> Value {
+        self.kernel.values.leaf(Type::I64, name)
+    }
+
+    fn binary(&mut self, op: BinOp, a: Value, b: Value) -> Value {
+        self.kernel.values.binary(op, a, b)
+    }
+
+    fn plus(&mut self, a: Value, b: i64) -> Value {
+        self.kernel.values.binary_int(BinOp::Add, a, b)
+    }
+
+    /// A loop from `start` to `bound` that carries `state`, which then holds its results. `body` is given the index
+    /// and the state as a trip begins, and leaves the state as it ends.
+    fn counted(
+        &mut self,
+        (name, start, bound): (&str, Value, Value),
+        state: &mut [Value],
+        span: Span,
+        body: impl FnOnce(&mut Self, Value, &mut [Value]) -> Block,
+    ) -> Loop {
+        let index = self.index_leaf(name);
+        let currents: Vec<Value> = state.iter().map(|&value| self.kernel.values.leaf_like(value)).collect();
+        let mut nexts = currents.clone();
+        let body = body(self, index, &mut nexts);
+        let carry = |((value, current), next): ((&mut Value, Value), Value)| {
+            let result = self.kernel.values.leaf_like(current);
+            Carried { initial: std::mem::replace(value, result), current, next, result }
+        };
+        let carried = state.iter_mut().zip(currents).zip(nexts).map(carry).collect();
+        Loop { index, start, end: End::Before(bound), carried, body, span }
+    }
+
+    /// A statement that only defines each `(leaf, value)`.
+    fn defining(&mut self, leaves: impl IntoIterator<Item = (Value, Value)>, span: Span) -> Option<Stmt> {
+        let merges: Vec<_> =
+            leaves.into_iter().map(|(result, value)| Merge { then: value, otherwise: value, result }).collect();
+        let cond = self.kernel.values.bool(true);
+        (!merges.is_empty()).then_some(Stmt::If(If { cond, then: Vec::new(), otherwise: Vec::new(), merges, span }))
+    }
+}

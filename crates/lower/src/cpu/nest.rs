@@ -1,0 +1,323 @@
+//! Vectorises a nest. A row becomes its edges, cell by cell, and its interior in vectors. Where it is safe, several
+//! rows share one loop and slide a window of registers along them; elsewhere a careful loop takes one row.
+
+use super::{Lowering, Schedule, VectorLoop};
+use crate::Interior;
+use loopmill_affine::{Frame, Poly};
+use loopmill_analysis::{Role, midpoint};
+use loopmill_ir::{
+    Access, ArrayId, BinOp, Block, Carried, Cmp, End, If, Kernel, Loop, Merge, Rewriter, Span, Stmt, Value, walk,
+};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A vector loop, split where its edge tests are decided.
+struct Row {
+    whole: Loop,
+    /// The same leaves, over the interior and without those tests.
+    interior: Loop,
+    lanes: u32,
+    role: Role,
+}
+
+impl Lowering<'_> {
+    pub(super) fn nest(&mut self, mut looped: Loop) -> Block {
+        let depth = self.scope.len();
+        self.enter(&looped);
+        let mut state: Vec<Value> = looped.carried.iter().map(|carried| carried.initial).collect();
+        let results: Vec<Value> = looped.carried.iter().map(|carried| carried.result).collect();
+        let span = looped.span;
+        let rebuilt = match self.row(&looped) {
+            Some(row) => Some(self.single(&row, &mut state)),
+            None => self.rows_together(&looped, &mut state),
+        };
+        let block = match rebuilt {
+            Some(block) => block.into_iter().chain(self.defining(results.into_iter().zip(state), span)).collect(),
+            None => {
+                looped.body = self.block(std::mem::take(&mut looped.body));
+                vec![Stmt::Loop(looped)]
+            }
+        };
+        self.scope.truncate(depth);
+        block
+    }
+
+    pub(super) fn sample_loop(&mut self, index: Value, start: Value, bound: Value) {
+        if let Some(trips) = midpoint(&self.kernel.values, &mut self.sample, index, start, bound) {
+            self.trips.insert(index, trips);
+        }
+    }
+
+    fn enter(&mut self, looped: &Loop) {
+        self.role(looped);
+        self.scope.extend(Frame::of_loop(looped));
+        self.ranges.enter(&self.kernel.values, looped.index, looped.start, looped.bound());
+        looped.bound().into_iter().for_each(|bound| self.sample_loop(looped.index, looped.start, bound));
+    }
+
+    fn role(&mut self, looped: &Loop) -> Role {
+        let analyse = || loopmill_analysis::role(&self.kernel, &mut self.sizes, looped, &self.scope);
+        self.roles.entry(looped.index).or_insert_with(analyse).clone()
+    }
+
+    fn interior(&mut self, looped: &Loop) -> Interior {
+        let roots =
+            looped.body.iter().flat_map(Stmt::all_operands).chain(looped.carried.iter().map(|carried| carried.next));
+        let margin = self.trips.get(&looped.index).map_or(1, |trips| (trips / 4).max(1));
+        Interior::of(&mut self.kernel.values, roots, looped.index, &looped.inner_leaves(), &self.sample, margin)
+    }
+
+    /// `looped`, which has been entered, as a row; if the plan vectorises it.
+    fn row(&mut self, looped: &Loop) -> Option<Row> {
+        let edges = self.interior(looped);
+        let mut interior = self.substituted(looped, &edges.bindings);
+        let role = self.role(looped);
+        let Self { kernel, sizes, scope, roles, .. } = self;
+        let lanes = self.plan.vectors.lanes(kernel, &interior, &mut |asked| {
+            roles.get(&asked.index).cloned().unwrap_or_else(|| loopmill_analysis::role(kernel, sizes, asked, scope))
+        })?;
+        if !edges.bindings.is_empty() {
+            let bound = looped.bound()?;
+            let end = self.binary(BinOp::Max, bound, looped.start);
+            let start = edges.starts.iter().fold(looped.start, |start, &edge| self.binary(BinOp::Max, start, edge));
+            interior.start = self.binary(BinOp::Min, start, end);
+            let bound = edges.bounds.iter().fold(bound, |bound, &edge| self.binary(BinOp::Min, bound, edge));
+            interior.end = End::Before(self.binary(BinOp::Max, bound, interior.start));
+        }
+        Some(Row { whole: looped.clone(), interior, lanes, role })
+    }
+
+    /// `looped` with the same index and variables, and some values of its body replaced.
+    fn substituted(&mut self, looped: &Loop, bindings: &[(Value, Value)]) -> Loop {
+        let (values, mut rewriter) = (&mut self.kernel.values, Rewriter::with(bindings.iter().copied()));
+        let body = rewriter.block(values, &looped.body);
+        let carried = looped.carried.iter().map(|c| Carried { next: rewriter.value(values, c.next), ..*c }).collect();
+        let copy = Loop { body, carried, ..*looped };
+        walk(&looped.body, &mut |stmt| {
+            if let Some(role) = stmt.as_loop().and_then(|inner| self.roles.get(&inner.index)).cloned() {
+                self.roles.extend(stmt.as_loop().map(|inner| (rewriter.value(values, inner.index), role)));
+            }
+        });
+        copy
+    }
+
+    /// One loop over `range` whose body is that of `looped` once for each of the `copies`, each with its bindings.
+    /// Also gives the loads that come before any store to their array within their own copy.
+    fn copied(
+        &mut self,
+        looped: &Loop,
+        range: (Value, Value),
+        copies: &[Vec<(Value, Value)>],
+        state: &mut [Value],
+    ) -> (Loop, BTreeSet<Value>) {
+        let name = self.kernel.values.name(looped.index).unwrap_or_default().to_owned();
+        let mut steady = BTreeSet::new();
+        let copy = self.counted((&name, range.0, range.1), state, looped.span, |this, index, state| {
+            let mut body = Vec::new();
+            for bindings in copies {
+                let mut rewriter = Rewriter::with(bindings.iter().copied().chain([(looped.index, index)]));
+                looped.carried.iter().zip(&*state).for_each(|(carried, &value)| rewriter.bind(carried.current, value));
+                let own = rewriter.block(&mut this.kernel.values, &looped.body);
+                steady.extend(steady_loads(&own).into_iter().map(|(result, _)| result));
+                body.extend(own);
+                for (value, carried) in state.iter_mut().zip(&looped.carried) {
+                    *value = rewriter.value(&mut this.kernel.values, carried.next);
+                }
+            }
+            body
+        });
+        (copy, steady)
+    }
+
+    /// The edges and the interior of `row`, for each of the `copies`. `windows` are the arrays read through registers.
+    fn pieces(
+        &mut self,
+        row: &Row,
+        copies: &[Vec<(Value, Value)>],
+        windows: &BTreeSet<ArrayId>,
+        state: &mut [Value],
+    ) -> Block {
+        let ends = |looped: &Loop| (looped.start, looped.bound().expect("only counted loops are vectorised"));
+        let ((start, bound), (first, last)) = (ends(&row.whole), ends(&row.interior));
+        let mut block = Vec::new();
+        for (looped, range) in
+            [(&row.whole, (start, first)), (&row.interior, (first, last)), (&row.whole, (last, bound))]
+        {
+            let is_edge = std::ptr::eq(looped, &row.whole);
+            if is_edge && range.0 == range.1 {
+                continue;
+            }
+            let mut outer = Rewriter::with(copies[0].iter().copied());
+            let range = (outer.value(&mut self.kernel.values, range.0), outer.value(&mut self.kernel.values, range.1));
+            let (copy, steady) = self.copied(looped, range, copies, state);
+            let schedule = if is_edge { Schedule::Short } else { self.vector(&copy, row, steady, windows) };
+            self.schedules.insert(copy.index, schedule);
+            block.push(Stmt::Loop(copy));
+        }
+        block
+    }
+
+    fn vector(&self, looped: &Loop, row: &Row, steady: BTreeSet<Value>, windows: &BTreeSet<ArrayId>) -> Schedule {
+        let exact = self.plan.vectors.exact;
+        let gather = row.role.reductions().iter().map(|reduction| reduction.reordered(exact)).collect();
+        let mut windowed = BTreeSet::new();
+        walk(&looped.body, &mut |stmt| match stmt {
+            Stmt::Load { result, access } if steady.contains(result) && windows.contains(&access.array) => {
+                windowed.extend(self.slides(looped, access).then_some(*result));
+            }
+            _ => {}
+        });
+        Schedule::Vector(VectorLoop { lanes: row.lanes, gather, windowed, steady })
+    }
+
+    /// Whether `access` moves along a row with `looped`, and with nothing else inside it.
+    fn slides(&self, looped: &Loop, access: &Access) -> bool {
+        let values = &self.kernel.values;
+        let along = Poly::offset(&self.kernel, access).linear_in(values, looped.index);
+        along.is_some_and(|(step, rest)| {
+            step == 1.into() && values.leaves(rest.atoms()).is_disjoint(&looped.inner_leaves())
+        })
+    }
+
+    /// The arrays that `row` reads at neighbouring places, and a test that the `copies` keep clear of their ends.
+    fn windows(&mut self, row: &Row, copies: &[Vec<(Value, Value)>]) -> (BTreeSet<ArrayId>, Value) {
+        let looped = &row.interior;
+        let mut rows: BTreeMap<(ArrayId, Poly), BTreeSet<i128>> = BTreeMap::new();
+        for (_, access) in steady_loads(&looped.body).into_iter().filter(|(_, access)| self.slides(looped, access)) {
+            let offset = Poly::offset(&self.kernel, access);
+            let constant = offset.constant_term();
+            rows.entry((access.array, offset - Poly::constant(constant))).or_default().insert(constant);
+        }
+        let lanes = i128::from(row.lanes);
+        let has_neighbours =
+            |offsets: &BTreeSet<i128>| offsets.iter().zip(offsets.iter().skip(1)).any(|(a, b)| b - a < lanes);
+        let is_worth = self.plan.vectors.window && self.plan.vectors.bytes == 64 && looped.is_innermost();
+        let arrays: BTreeSet<ArrayId> =
+            rows.iter().filter(|(_, offsets)| is_worth && has_neighbours(offsets)).map(|(row, _)| row.0).collect();
+        let values = &mut self.kernel.values;
+        let mut clear = values.bool(true);
+        for ((array, offset), constants) in rows.into_iter().filter(|((array, _), _)| arrays.contains(array)) {
+            let length = self.analysis.kernel.length(array, &self.sizes.known).unwrap_or(0);
+            let margins =
+                [constants.first().map(|first| first - 3 * lanes), constants.last().map(|last| last + 3 * lanes)];
+            for (margin, end) in margins.into_iter().flatten().zip([Some(looped.start), looped.bound()]) {
+                let place = (offset.clone() + Poly::constant(margin)).value(values);
+                if self.ranges.of(values, place).indexes(length) {
+                    continue;
+                }
+                let place = Rewriter::with(end.map(|end| (looped.index, end))).value(values, place);
+                for bindings in copies {
+                    let place = Rewriter::with(bindings.iter().copied()).value(values, place);
+                    let (zero, length) = (values.index(0), values.index(length));
+                    let inside = if end == Some(looped.start) {
+                        values.compare(Cmp::Le, zero, place)
+                    } else {
+                        values.compare(Cmp::Le, place, length)
+                    };
+                    clear = values.binary(BinOp::And, clear, inside);
+                }
+            }
+        }
+        (arrays, clear)
+    }
+
+    fn single(&mut self, row: &Row, state: &mut [Value]) -> Block {
+        let copies = [Vec::new()];
+        let (windows, clear) = self.windows(row, &copies);
+        self.either(
+            (clear, row.whole.span),
+            state,
+            |this, state| this.pieces(row, &copies, &windows, state),
+            |this, state| this.pieces(row, &copies, &BTreeSet::new(), state),
+        )
+    }
+
+    fn either(
+        &mut self,
+        (cond, span): (Value, Span),
+        state: &mut [Value],
+        then: impl FnOnce(&mut Self, &mut [Value]) -> Block,
+        otherwise: impl FnOnce(&mut Self, &mut [Value]) -> Block,
+    ) -> Block {
+        if let Some(holds) = self.kernel.values.int_of(cond) {
+            return if holds != 0 { then(self, state) } else { otherwise(self, state) };
+        }
+        let mut other = state.to_vec();
+        let (then, otherwise) = (then(self, state), otherwise(self, &mut other));
+        let merge = |(value, otherwise): (&mut Value, Value)| {
+            let result = self.kernel.values.leaf_like(*value);
+            Merge { then: std::mem::replace(value, result), otherwise, result }
+        };
+        let merges = state.iter_mut().zip(other).map(merge).collect();
+        vec![Stmt::If(If { cond, then, otherwise, merges, span })]
+    }
+
+    /// `outer`, which has been entered, with several of its trips in each vector loop; if it only holds such a loop.
+    fn rows_together(&mut self, outer: &Loop, state: &mut [Value]) -> Option<Block> {
+        let ([Stmt::Loop(inner)], count, bound) = (&outer.body[..], i64::from(self.rows), outer.bound()?) else {
+            return None;
+        };
+        let passes_through = outer.carried.len() == inner.carried.len()
+            && outer.carried.iter().zip(&inner.carried).all(|(o, i)| (o.current, o.next) == (i.initial, i.result));
+        if count == 1
+            || !passes_through
+            || !inner.is_innermost()
+            || !self.role(outer).may_reorder(self.plan.vectors.exact)
+        {
+            return None;
+        }
+        self.enter(inner);
+        let row = self.row(inner);
+        self.scope.pop();
+        let row = row?;
+        let limits = [row.interior.start, row.interior.bound()?, inner.start, inner.bound()?];
+        if !self.kernel.values.leaves(limits).is_disjoint(&outer.inner_leaves()) {
+            return None;
+        }
+        let around = Loop {
+            body: vec![Stmt::Loop(row.interior.clone()), Stmt::Loop(row.whole.clone())],
+            carried: Vec::new(),
+            ..*outer
+        };
+        let edges = self.interior(&around);
+        let (whole, interior) =
+            (self.substituted(&row.whole, &edges.bindings), self.substituted(&row.interior, &edges.bindings));
+        let middle = Row { whole, interior, lanes: row.lanes, role: row.role.clone() };
+        // The row to do next travels with the other variables, as each trip takes either one row or several.
+        let mut all: Vec<Value> = state.iter().copied().chain([outer.start]).collect();
+        let zero = self.kernel.values.index(0);
+        let mut looped = self.counted(("", zero, zero), &mut all, outer.span, |this, _, all| {
+            let (at, last) = (all[all.len() - 1], all.len() - 1);
+            let copies: Vec<_> = (0..count).map(|row| vec![(outer.index, this.plus(at, row))]).collect();
+            let (windows, clear) = this.windows(&middle, &copies);
+            let (end, covered) = (this.plus(at, count), edges.covers(&mut this.kernel.values, at, count));
+            let fits = this.kernel.values.compare(Cmp::Le, end, bound);
+            let together = [covered, clear].into_iter().fold(fits, |all, test| this.binary(BinOp::And, all, test));
+            let advance = |row, windows, copies: &[Vec<(Value, Value)>], this: &mut Self, all: &mut [Value]| {
+                all[last] = this.plus(at, copies.len() as i64);
+                this.pieces(row, copies, windows, &mut all[..last])
+            };
+            let none = BTreeSet::new();
+            this.either(
+                (together, outer.span),
+                all,
+                |this, all| advance(&middle, &windows, &copies, this, all),
+                |this, all| advance(&row, &none, &copies[..1], this, all),
+            )
+        });
+        looped.end = End::While(self.kernel.values.compare(Cmp::Lt, looped.carried.last()?.current, bound));
+        state.copy_from_slice(&all[..state.len()]);
+        Some(vec![Stmt::Loop(looped)])
+    }
+}
+
+/// The loads of one trip that come before any store to their array. Trips being independent, no store affects them.
+fn steady_loads(body: &[Stmt]) -> Vec<(Value, &Access)> {
+    let (mut loads, mut stored) = (Vec::new(), BTreeSet::new());
+    walk(body, &mut |stmt| match stmt {
+        Stmt::Load { result, access } if !stored.contains(&access.array) => loads.push((*result, access)),
+        Stmt::Store { access, .. } => _ = stored.insert(access.array),
+        Stmt::Loop(inner) => stored.extend(Kernel::written_by(&inner.body)),
+        _ => {}
+    });
+    loads
+}

@@ -1,0 +1,179 @@
+//! Chooses a plan for a CPU, and says what limits it.
+
+mod tiling;
+
+use crate::Limit;
+use loopmill_analysis::{Analysis, LoopFacts, Role};
+use loopmill_device::Cpu;
+use loopmill_ir::{Diagnostic, Loop, Stmt, walk};
+use loopmill_plan::cpu::{Plan, Sharing, Varying, Vectors};
+use loopmill_plan::{Level, Settings};
+use std::collections::BTreeMap;
+
+/// Waking a thread and meeting it again costs about as much as this many scalar instructions in vectors.
+const WORK_FOR_A_THREAD: f64 = 40_000.0;
+/// The trips assumed for a loop that data end.
+const UNKNOWN_TRIPS: f64 = 8.0;
+/// Parts for each thread where trips differ in length.
+const UNEVEN_PARTS: u32 = 8;
+const MOST_LANES: u32 = 32;
+const MOST_THREADS: u32 = 1024;
+
+pub fn choose(analysis: &Analysis, cpu: &Cpu, settings: &Settings) -> Result<Plan, Diagnostic> {
+    let refuse = |message: &str, help: &str| Err(Diagnostic::new(analysis.kernel.span, message, help));
+    if settings.lanes.is_some_and(|lanes| !lanes.is_power_of_two() || lanes > MOST_LANES) {
+        return refuse(
+            "a CPU's vectors have 1, 2, 4, 8, 16 or 32 lanes",
+            "set `lanes` to one of those, or leave it out",
+        );
+    }
+    if settings.units.is_some_and(|units| units > MOST_THREADS) {
+        return refuse("a run can have at most 1024 threads", "ask for fewer, or leave the number out");
+    }
+    if settings.place.is_some() {
+        return refuse("`place` says where an FPGA keeps its grid, and means nothing on a CPU", "leave it out");
+    }
+    let as_written = settings.level() == Level::None;
+    let advanced = settings.level() == Level::Advanced;
+    let vectors = Vectors {
+        exact: settings.exact,
+        bytes: cpu.vector_bytes,
+        lanes: settings.lanes.or(as_written.then_some(1)),
+        window: settings.window.unwrap_or(advanced),
+    };
+    let threads = settings.units.unwrap_or(if as_written { 1 } else { cpu.cores.max(1) });
+    let plan = Plan { vectors, shared: BTreeMap::new(), chains: Vec::new() };
+    let mut chooser = Chooser { analysis, cpu, settings, threads, plan, obstacle: None };
+    chooser.block(&analysis.kernel.body);
+    let Chooser { plan, obstacle, .. } = chooser;
+    let too_shallow =
+        settings.depth.is_some_and(|depth| depth > 1 && plan.chains.iter().all(|tiling| tiling.depth != depth));
+    let untiled = (settings.strip.is_some() || settings.tile.is_some()) && plan.chains.is_empty();
+    if too_shallow || untiled {
+        let message = match too_shallow {
+            true => "this kernel does not repeat that many sweeps over one grid, so they cannot be chained",
+            false => "this kernel has no nest over a grid that can be cut in tiles",
+        };
+        return obstacle.map_or_else(|| refuse(message, "leave `depth`, `tile` and `strip` to the compiler"), Err);
+    }
+    Ok(plan)
+}
+
+struct Chooser<'a> {
+    analysis: &'a Analysis,
+    cpu: &'a Cpu,
+    settings: &'a Settings,
+    threads: u32,
+    plan: Plan,
+    /// Why the first chain that could not be tiled could not.
+    obstacle: Option<Diagnostic>,
+}
+
+impl Chooser<'_> {
+    fn block(&mut self, mut block: &[Stmt]) {
+        while let Some(stmt) = block.first() {
+            let taken = stmt.as_loop().and_then(|looped| self.tile(looped, block).or_else(|| self.share(looped)));
+            if taken.is_none() {
+                stmt.blocks().into_iter().for_each(|inner| self.block(inner));
+            }
+            block = &block[taken.unwrap_or(1)..];
+        }
+    }
+
+    /// Tiles the longest chain that begins at `looped` and gains by it. Says how many statements that covers.
+    fn tile(&mut self, looped: &Loop, block: &[Stmt]) -> Option<usize> {
+        let forced = self.settings.depth.is_some() || self.settings.strip.is_some() || self.settings.tile.is_some();
+        if self.settings.level() < Level::Advanced && !forced {
+            return None;
+        }
+        for (at, chain) in self.analysis.chains.iter().enumerate().filter(|(_, chain)| chain.first == looped.index) {
+            let loops = block[..chain.statements].iter().filter_map(Stmt::as_loop);
+            let threads = self.threads_for(loops.map(|looped| work(&self.analysis.loops[&looped.index])).sum());
+            match tiling::choose(self.analysis, at, self.cpu, self.settings, threads) {
+                Ok(Some(tiling)) => {
+                    self.plan.chains.push(tiling);
+                    return Some(chain.statements);
+                }
+                Ok(None) => {}
+                Err(obstacle) => _ = self.obstacle.get_or_insert(obstacle),
+            }
+        }
+        None
+    }
+
+    fn share(&mut self, looped: &Loop) -> Option<usize> {
+        let facts = &self.analysis.loops[&looped.index];
+        if !facts.role.may_reorder(self.settings.exact) {
+            return None;
+        }
+        let threads = self.threads_for(work(facts));
+        let (mut uneven, mut inner_is_better) = (facts.work.uncertain, false);
+        let too_few = facts.trips.is_some_and(|trips| trips < f64::from(threads));
+        walk(&looped.body, &mut |stmt| {
+            let Some(inner) = stmt.as_loop() else { return };
+            let bounds = inner.bound().into_iter().chain([inner.start]);
+            uneven |= self.analysis.kernel.values.leaves(bounds).contains(&looped.index);
+            let own = &self.analysis.loops[&inner.index];
+            inner_is_better |= too_few && own.role.may_reorder(self.settings.exact) && self.threads_for(work(own)) > 1;
+        });
+        if inner_is_better {
+            return None;
+        }
+        if threads > 1 {
+            self.plan
+                .shared
+                .insert(looped.index, Sharing { threads, parts: threads * if uneven { UNEVEN_PARTS } else { 1 } });
+        }
+        Some(1)
+    }
+
+    fn threads_for(&self, work: f64) -> u32 {
+        self.settings.units.unwrap_or(((work / WORK_FOR_A_THREAD) as u32).clamp(1, self.threads))
+    }
+}
+
+fn work(facts: &LoopFacts) -> f64 {
+    let hidden = if facts.trips.is_none() { UNKNOWN_TRIPS * UNKNOWN_TRIPS } else { UNKNOWN_TRIPS };
+    facts.work.steps() * if facts.work.uncertain { hidden } else { 1.0 }
+}
+
+/// What one core draws from memory, and how many vector operations it starts, in a second. Both are rough figures
+/// for a current server core; they only decide which limit is named.
+const CORE_BYTES: f64 = 12e9;
+const CORE_VECTOR_OPERATIONS: f64 = 4e9;
+
+/// What most holds back the loop that does the most work.
+pub fn limit(analysis: &Analysis, plan: &Plan, cpu: &Cpu, measured_seconds: Option<f64>) -> Limit {
+    let (kernel, summary) = (&analysis.kernel, plan.summary(analysis));
+    let mut innermost = Vec::new();
+    walk(&kernel.body, &mut |stmt| innermost.extend(stmt.as_loop().filter(|looped| looped.is_innermost())));
+    let total = |looped: &Loop| analysis.loops[&looped.index].entries * work(&analysis.loops[&looped.index]);
+    let Some(busiest) = innermost.into_iter().max_by(|a, b| total(a).total_cmp(&total(b))) else {
+        return Limit::Latency;
+    };
+    let (varying, mut irregular) = (Varying::of(&kernel.values, busiest), false);
+    let from_data =
+        busiest.inner_leaves().into_iter().filter(|&leaf| leaf != busiest.index && varying.has(leaf)).collect();
+    walk(&busiest.body, &mut |stmt| {
+        irregular |= stmt
+            .access()
+            .is_some_and(|access| access.subscripts.iter().any(|&s| kernel.values.depends_on(s, &from_data)));
+    });
+    let role = analysis.role(busiest);
+    if irregular || matches!(role, Role::Carried(dependence) if dependence.through_data) {
+        return Limit::IrregularAccess;
+    }
+    if summary.lanes == 1 && !role.may_reorder(plan.vectors.exact) {
+        return Limit::Recurrence;
+    }
+    if analysis.work.steps() < WORK_FOR_A_THREAD {
+        return Limit::Latency;
+    }
+    let cores = f64::from(summary.units.min(cpu.cores.max(1)));
+    let length = |array| kernel.length(array, &analysis.sizes.known).unwrap_or(0) as f64;
+    let held: f64 = kernel.array_ids().map(|array| length(array) * kernel[array].element.bytes() as f64).sum();
+    let moved = if held < cores * cpu.l2_bytes as f64 { held } else { analysis.work.bytes / f64::from(summary.depth) };
+    let moving = moved / (cores * CORE_BYTES);
+    let computing = analysis.work.operations.arithmetic() / (cores * f64::from(summary.lanes) * CORE_VECTOR_OPERATIONS);
+    if moving > measured_seconds.map_or(computing, |seconds| seconds / 2.0) { Limit::Bandwidth } else { Limit::Compute }
+}

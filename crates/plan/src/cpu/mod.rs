@@ -1,0 +1,90 @@
+//! A plan for a CPU: which loops get threads, how wide vectors are, and how each chain of stages is tiled in place.
+
+mod copy;
+mod report;
+mod skew;
+mod vector;
+
+pub use copy::CopyBack;
+pub use skew::{Skew, Touches};
+pub use vector::{Varying, Vectors};
+
+use loopmill_analysis::{Analysis, Chain};
+use loopmill_ir::{Diagnostic, Value, walk};
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub vectors: Vectors,
+    /// The loops, outside the chains, whose trips are shared among threads.
+    pub shared: BTreeMap<Value, Sharing>,
+    /// Chains that do not overlap.
+    pub chains: Vec<Tiling>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sharing {
+    pub threads: u32,
+    /// More parts than threads even out trips of unequal length.
+    pub parts: u32,
+}
+
+/// A chain as passes through memory. A pass is cut into strips, one thread each; a strip is streamed in steps, and in
+/// each step every sweep of the pass advances, each a little behind the one before it.
+#[derive(Clone, Copy, Debug)]
+pub struct Tiling {
+    /// A position in [`Analysis::chains`].
+    pub chain: usize,
+    pub depth: u32,
+    pub stream: Option<Cut>,
+    pub strips: Option<Cut>,
+    pub threads: u32,
+    /// Rows computed together, sharing their loads in registers.
+    pub rows: u32,
+    /// The chain's [`CopyBack`] is left out, and its two arrays take turns instead.
+    pub without_copy: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Cut {
+    pub axis: usize,
+    pub size: u32,
+    /// Skews are multiples of this, which keeps vectors aligned.
+    pub grain: u32,
+}
+
+impl Tiling {
+    /// Whether every result of `chain` stays the same; else the access or reduction that forbids it.
+    pub fn check(&self, analysis: &Analysis, exact: bool) -> Result<(), Diagnostic> {
+        let chain: &Chain = &analysis.chains[self.chain];
+        let refuse = |span, message: &str| {
+            Err(Diagnostic::new(span, message, "leave `depth`, `tile` and `strip` to the compiler"))
+        };
+        for cut in self.stream.iter().chain(&self.strips) {
+            Skew::of(analysis, chain, &Touches::of(chain), *cut)?;
+        }
+        let wraps = |cut: &Cut| chain.periods[cut.axis].is_some();
+        let reorders = self.strips.is_some() || self.stream.as_ref().is_some_and(wraps);
+        let mut late: BTreeSet<Value> = chain.time.iter().flat_map(|time| &time.carried).map(|c| c.current).collect();
+        walk(&chain.epilogue, &mut |stmt| late.extend(stmt.defines()));
+        for stage in &chain.stages {
+            let mut ordered = stage.reductions.iter().filter(|(_, reduction)| reduction.reordered(exact).is_none());
+            if reorders && ordered.clone().next().is_some() {
+                return refuse(
+                    stage.span,
+                    "this nest gathers a result whose order must be kept, so it cannot be cut in strips",
+                );
+            }
+            if ordered.any(|(carried, _)| analysis.kernel.values.depends_on(carried.initial, &late)) {
+                return refuse(
+                    stage.span,
+                    "this nest gathers, in order, into a result that runs on from earlier statements",
+                );
+            }
+        }
+        if self.without_copy && CopyBack::of(analysis, chain).is_none() {
+            return refuse(chain.span, "this loop has no copy that can be left out");
+        }
+        Ok(())
+    }
+}

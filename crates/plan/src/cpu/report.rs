@@ -1,0 +1,168 @@
+//! A CPU plan in words.
+
+use super::{Plan, Tiling};
+use crate::{Note, Summary};
+use loopmill_analysis::{Analysis, Axis, Role, Stage};
+use loopmill_ir::{End, Loop, Stmt, walk};
+
+/// What runs one part of the kernel.
+#[derive(Clone, Copy, Default)]
+struct Part<'a> {
+    work: f64,
+    lanes: u32,
+    threads: u32,
+    tiling: Option<&'a Tiling>,
+}
+
+struct Reporter<'a> {
+    plan: &'a Plan,
+    analysis: &'a Analysis,
+    summary: Summary,
+    busiest: Part<'a>,
+}
+
+impl Plan {
+    pub fn summary(&self, analysis: &Analysis) -> Summary {
+        let busiest = Part { lanes: 1, threads: 1, ..Part::default() };
+        let mut reporter = Reporter { plan: self, analysis, summary: Summary::default(), busiest };
+        reporter.block(&analysis.kernel.body, 1);
+        let Reporter { mut summary, busiest, .. } = reporter;
+        summary.lanes = busiest.lanes;
+        summary.depth = busiest.tiling.map_or(1, |tiling| tiling.depth);
+        summary.units = self.threads();
+        let mut words = vec![count(busiest.lanes, "lane"), count(busiest.threads, "thread")];
+        words.extend((summary.depth > 1).then(|| format!("{} sweeps a pass", summary.depth)));
+        summary.words = words.join(", ");
+        if let Some(tiling) = busiest.tiling {
+            summary.choices.extend(tiling.stream.map(|stream| ("tile", stream.size.to_string())));
+            summary.choices.extend(tiling.strips.map(|strips| ("strip", strips.size.to_string())));
+        }
+        summary
+    }
+
+    /// The most threads that any part uses.
+    pub fn threads(&self) -> u32 {
+        let shared = self.shared.values().map(|sharing| sharing.threads);
+        shared.chain(self.chains.iter().map(|tiling| tiling.threads)).max().unwrap_or(1)
+    }
+}
+
+fn count(number: u32, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+impl<'a> Reporter<'a> {
+    fn block(&mut self, mut block: &'a [Stmt], threads: u32) {
+        while let Some(stmt) = block.first() {
+            let starts_here =
+                |tiling: &&Tiling| Some(self.analysis.chains[tiling.chain].first) == stmt.as_loop().map(|l| l.index);
+            let tiling = self.plan.chains.iter().find(starts_here);
+            let taken = tiling.map_or(1, |tiling| self.analysis.chains[tiling.chain].statements);
+            match (tiling, stmt) {
+                (Some(tiling), _) => self.chain(tiling, &block[..taken]),
+                (None, Stmt::Loop(looped)) => self.looped(looped, threads),
+                _ => stmt.blocks().into_iter().for_each(|inner| self.block(inner, threads)),
+            }
+            block = &block[taken..];
+        }
+    }
+
+    fn looped(&mut self, looped: &'a Loop, mut threads: u32) {
+        if let Some(sharing) = self.plan.shared.get(&looped.index) {
+            threads = sharing.threads;
+            self.note(looped, format!("shared among {}", count(threads, "thread")));
+        }
+        let lanes = self.lanes(looped, None);
+        if let Some(lanes) = lanes {
+            let ordered = !self.analysis.role(looped).may_reorder(self.plan.vectors.exact);
+            self.note(
+                looped,
+                format!("{} at once{}", count(lanes, "lane"), if ordered { ", gathered in order" } else { "" }),
+            );
+        } else if !looped.is_innermost() {
+            return self.block(&looped.body, threads);
+        } else if threads == 1 {
+            self.summary.serial.push(looped.span);
+        }
+        self.weigh(Part { work: self.work(looped), lanes: lanes.unwrap_or(1), threads, tiling: None });
+    }
+
+    fn chain(&mut self, tiling: &'a Tiling, statements: &[Stmt]) {
+        let chain = &self.analysis.chains[tiling.chain];
+        let mut words = vec![match (&chain.time, chain.stages.len()) {
+            (Some(_), _) => format!("{} a pass through memory, skewed in place", count(tiling.depth, "sweep")),
+            (None, 1) => "taken in the order of memory".to_owned(),
+            (None, stages) => format!("{stages} nests fused into one pass"),
+        }];
+        words.extend(tiling.stream.map(|cut| format!("streamed along axis {} in steps of {}", cut.axis, cut.size)));
+        words.extend(tiling.strips.map(|cut| format!("axis {} in strips of {}", cut.axis, cut.size)));
+        words.extend((tiling.rows > 1).then(|| format!("{} rows at a time", tiling.rows)));
+        words.extend(tiling.without_copy.then(|| "the copy left out".to_owned()));
+        words.push(count(tiling.threads, "thread"));
+        self.summary.notes.push(Note { span: chain.span, text: words.join("; ") });
+        let (values, known) = (&self.analysis.kernel.values, &self.analysis.sizes.known);
+        let mut largest = (-1.0, 1);
+        for stage in &chain.stages {
+            let lanes = self.stage_lanes(stage);
+            match lanes {
+                Some(lanes) => self
+                    .summary
+                    .notes
+                    .push(Note { span: stage.span, text: format!("{} at once", count(lanes, "lane")) }),
+                None if tiling.threads == 1 && stage.origin.is_some() => self.summary.serial.push(stage.span),
+                None => {}
+            }
+            let size = stage.cells(values, known).unwrap_or(0.0) * stage.taps.len() as f64;
+            if size > largest.0 {
+                largest = (size, lanes.unwrap_or(1));
+            }
+        }
+        let work = statements.iter().filter_map(Stmt::as_loop).map(|looped| self.work(looped)).sum();
+        self.weigh(Part { work, lanes: largest.1, threads: tiling.threads, tiling: Some(tiling) });
+    }
+
+    /// The lanes of a stage's last axis, or else of the first vector loop in its body.
+    fn stage_lanes(&self, stage: &Stage) -> Option<u32> {
+        let along = stage.axes.iter().rev().find_map(|axis| match *axis {
+            Axis::Loop { index, start, bound } => {
+                let carried = stage.reductions.iter().map(|(carried, _)| *carried).collect();
+                Some(Loop {
+                    index,
+                    start,
+                    end: End::Before(bound),
+                    carried,
+                    body: stage.body.clone(),
+                    span: stage.span,
+                })
+            }
+            _ => None,
+        });
+        let role =
+            stage.parallel.then(|| Role::Reduction(stage.reductions.iter().map(|(_, reduction)| *reduction).collect()));
+        let mut lanes = along.and_then(|along| self.lanes(&along, role));
+        walk(&stage.body, &mut |stmt| lanes = lanes.or_else(|| self.lanes(stmt.as_loop()?, None)));
+        lanes
+    }
+
+    fn lanes(&self, looped: &Loop, role: Option<Role>) -> Option<u32> {
+        self.plan.vectors.lanes(&self.analysis.kernel, looped, &mut |asked| {
+            let own = role.clone().filter(|_| asked.index == looped.index);
+            own.or_else(|| Some(self.analysis.loops.get(&asked.index)?.role.clone())).unwrap_or(Role::Open)
+        })
+    }
+
+    fn work(&self, looped: &Loop) -> f64 {
+        let facts = &self.analysis.loops[&looped.index];
+        facts.entries * facts.work.steps()
+    }
+
+    fn weigh(&mut self, part: Part<'a>) {
+        if part.work > self.busiest.work {
+            self.busiest = part;
+        }
+    }
+
+    fn note(&mut self, looped: &Loop, text: String) {
+        self.summary.notes.push(Note { span: looped.span, text });
+    }
+}

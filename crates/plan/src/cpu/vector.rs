@@ -1,0 +1,184 @@
+//! Which loops run their trips in the lanes of vectors, and which of their values then differ between lanes.
+
+use loopmill_affine::Poly;
+use loopmill_analysis::Role;
+use loopmill_ir::{Access, BinOp, Kernel, Loop, Math, Op, Stmt, Type, Value, Values, walk};
+use std::collections::{BTreeSet, HashSet};
+
+/// The rule by which a plan vectorises.
+#[derive(Clone, Copy, Debug)]
+pub struct Vectors {
+    pub exact: bool,
+    /// The machine's widest vector.
+    pub bytes: u32,
+    /// A power of two that replaces as many as fit; 1 for no vectors.
+    pub lanes: Option<u32>,
+    /// Neighbouring elements are kept in registers, and not loaded again.
+    pub window: bool,
+}
+
+impl Vectors {
+    /// The lanes of `looped`, if it is to be vectorised. A loop around others is, where they cannot do as well.
+    pub fn lanes(&self, kernel: &Kernel, looped: &Loop, role_of: &mut dyn FnMut(&Loop) -> Role) -> Option<u32> {
+        let values = &kernel.values;
+        let varying = Varying::of(values, looped);
+        let (mut scattered, mut inner) = (0, Vec::new());
+        let mut possible = looped.bound().is_some();
+        walk(&looped.body, &mut |stmt| match stmt {
+            Stmt::Declare(_) => possible = false,
+            Stmt::Loop(nested) => {
+                possible &= nested.bound().is_some_and(|bound| !varying.has(bound) && !varying.has(nested.start));
+                inner.push(nested);
+            }
+            _ => scattered += usize::from(stmt.access().is_some_and(|access| varying.stride(values, access).is_none())),
+        });
+        if !possible || scattered > 0 && !inner.is_empty() {
+            return None;
+        }
+        let role = role_of(looped);
+        if !(role.may_reorder(self.exact) || role.is_independent() && folds_plainly(values, looped)) {
+            return None;
+        }
+        let mut does_well = |nested: &&Loop| {
+            let own = Varying::of(values, nested);
+            let mut is_dense = nested.is_innermost();
+            walk(&nested.body, &mut |stmt| {
+                is_dense &= stmt.access().is_none_or(|access| own.stride(values, access).is_some())
+            });
+            is_dense && role_of(nested).may_reorder(self.exact)
+        };
+        if inner.iter().any(&mut does_well) {
+            return None;
+        }
+        let data = varying.data(values, looped);
+        let lanes = self.lanes.unwrap_or(self.bytes / varying.width(values, looped)? as u32);
+        let by_lane = scattered + data.iter().filter(|&&value| is_by_lane(values, value)).count();
+        let ordered = if role.may_reorder(self.exact) { 0 } else { looped.carried.len() };
+        let all = data.len() + usize::from(!looped.body.is_empty());
+        (lanes > 1 && varying.width(values, looped).is_some() && 3 * (by_lane + ordered) < all).then_some(lanes)
+    }
+}
+
+/// Whether each variable's next value is computed at the end of a trip, so that lanes can be folded one by one.
+fn folds_plainly(values: &Values, looped: &Loop) -> bool {
+    let currents = looped.carried.iter().map(|carried| carried.current).collect();
+    values.leaves(looped.body.iter().flat_map(Stmt::all_operands)).is_disjoint(&currents)
+}
+
+/// Whether vector units lack the operation, so that it runs lane by lane.
+fn is_by_lane(values: &Values, value: Value) -> bool {
+    match *values.op(value) {
+        Op::Binary(BinOp::Div | BinOp::Rem, _, divisor) => {
+            values.ty(value).is_int() && values.int_of(divisor).is_none()
+        }
+        Op::Call(math, _) => !matches!(math, Math::Sqrt | Math::Fabs | Math::Fmin | Math::Fmax),
+        _ => false,
+    }
+}
+
+/// The values of one loop that differ between its trips.
+pub struct Varying {
+    index: Value,
+    values: HashSet<Value>,
+}
+
+impl Varying {
+    pub fn of(values: &Values, looped: &Loop) -> Self {
+        let cone =
+            values.cone(looped.body.iter().flat_map(Stmt::all_operands).chain(looped.carried.iter().map(|c| c.next)));
+        let own = looped.carried.iter().map(|carried| carried.current).chain([looped.index]);
+        let mut varying = Self { index: looped.index, values: own.collect() };
+        loop {
+            let before = varying.values.len();
+            for &value in &cone {
+                if values.op(value).operands().iter().any(|&operand| varying.has(operand)) {
+                    varying.values.insert(value);
+                }
+            }
+            walk(&looped.body, &mut |stmt| varying.spread(stmt));
+            if varying.values.len() == before {
+                return varying;
+            }
+        }
+    }
+
+    fn spread(&mut self, stmt: &Stmt) {
+        let mut follows = |sources: &[Value], leaves: &[Value]| {
+            if sources.iter().any(|&source| self.has(source)) {
+                self.values.extend(leaves);
+            }
+        };
+        match stmt {
+            Stmt::Load { result, access } => follows(&access.subscripts, &[*result]),
+            Stmt::If(branch) => {
+                branch.merges.iter().for_each(|m| follows(&[branch.cond, m.then, m.otherwise], &[m.result]))
+            }
+            Stmt::Loop(inner) => {
+                inner.carried.iter().for_each(|c| follows(&[c.initial, c.next], &[c.current, c.result]))
+            }
+            _ => {}
+        }
+    }
+
+    pub fn has(&self, value: Value) -> bool {
+        self.values.contains(&value)
+    }
+
+    /// What each lane adds to the integer `value`, if that is one constant.
+    pub fn step(&self, values: &Values, value: Value) -> Option<i64> {
+        let (moving, _) = Some(value)
+            .filter(|&value| values.ty(value).is_int())
+            .map(|value| Poly::of(values, value))?
+            .partition(|atoms, _| atoms.iter().any(|&atom| self.has(atom)));
+        let (step, rest) = moving.linear_in(values, self.index)?;
+        step.as_constant().filter(|_| rest.is_zero())
+    }
+
+    /// 0 if all lanes touch one element, 1 if they touch a row of them.
+    pub fn stride(&self, values: &Values, access: &Access) -> Option<i64> {
+        let (&last, outer) = access.subscripts.split_last()?;
+        let is_still = |&subscript: &Value| self.step(values, subscript) == Some(0);
+        self.step(values, last).filter(|step| (0..=1).contains(step) && outer.iter().all(is_still))
+    }
+
+    /// The values that are held in vectors. An integer that steps with the index needs none of its operands.
+    fn data(&self, values: &Values, looped: &Loop) -> BTreeSet<Value> {
+        let mut pending: Vec<Value> = looped.carried.iter().map(|carried| carried.next).collect();
+        walk(&looped.body, &mut |stmt| match stmt {
+            Stmt::Load { access, .. } | Stmt::Store { access, .. } => {
+                if self.stride(values, access).is_none() {
+                    let atoms = access.subscripts.iter().flat_map(|&s| Poly::of(values, s).atoms().collect::<Vec<_>>());
+                    pending.extend(atoms.filter(|&atom| atom != self.index));
+                }
+                pending.extend(if let Stmt::Store { value, .. } = stmt { vec![*value] } else { stmt.results() });
+            }
+            Stmt::Require(require) => pending.push(require.holds),
+            _ => pending.extend(stmt.operands()),
+        });
+        let mut data = BTreeSet::new();
+        while let Some(value) = pending.pop() {
+            if data.insert(value) && self.has(value) && self.step(values, value).is_none() {
+                pending.extend(values.op(value).operands());
+            }
+        }
+        data
+    }
+
+    /// The bytes of the widest element that a vector holds, at least 4; `None` if one has no vector type.
+    pub fn width(&self, values: &Values, looped: &Loop) -> Option<usize> {
+        let mut types: Vec<Type> = Vec::new();
+        for value in self.data(values, looped) {
+            let ty = values.ty(value);
+            if ty == Type::LongDouble {
+                return None;
+            }
+            types.extend(self.has(value).then_some(ty));
+        }
+        walk(&looped.body, &mut |stmt| {
+            if let Stmt::Store { value, .. } = stmt {
+                types.push(values.ty(*value));
+            }
+        });
+        Some(types.iter().map(|ty| ty.bytes()).fold(4, usize::max))
+    }
+}
