@@ -12,14 +12,15 @@ macro_rules! stubs {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../include/", $name)))),*] };
 }
 
+/// The first is read before every file.
 const STUBS: [(&str, &str); 8] =
-    stubs!["platform.h", "assert.h", "float.h", "math.h", "stdio.h", "stdlib.h", "string.h", "tgmath.h"];
+    stubs!["loopmill-platform.h", "assert.h", "float.h", "math.h", "stdio.h", "stdlib.h", "string.h", "tgmath.h"];
 
 /// The most bytes in a source file, and in the preprocessor's output.
 pub const MAX_SOURCE_BYTES: u64 = 8 << 20;
 
 /// The shell splits `$CC` into words as `make` does, and bounds macros that expand without end.
-const BOUNDED_COMPILER: &str = r#"{ ulimit -t 4; ulimit -v 2000000; } 2>/dev/null; set -f; exec ${CC:-cc} "$@""#;
+const BOUNDED_COMPILER: &str = r#"{ ulimit -t 3; ulimit -v 2000000; } 2>/dev/null; set -f; exec ${CC:-cc} "$@""#;
 
 pub struct Preprocessed {
     /// With line markers.
@@ -105,8 +106,7 @@ fn run(path: &Path, flags: &[OsString]) -> io::Result<Run> {
     let mut child = Command::new("/bin/sh")
         .args(["-c", BOUNDED_COMPILER, "cc", "-E", "-O2", "-w", "-x", "c", "-isystem"])
         .arg(stubs.path())
-        .arg("-include")
-        .arg(stubs.path().join("platform.h"))
+        .args(["-include", STUBS[0].0])
         .args(flags)
         .arg(path)
         .env("LC_ALL", "C")

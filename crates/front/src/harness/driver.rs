@@ -52,7 +52,8 @@ pub fn driver(Lowered { kernel, interface, .. }: &Lowered, dialect: &Dialect) ->
     // Called through a volatile pointer, the function is neither inlined nor moved past the clock.
     format!(
         "{definitions}{SUPPORT}
-double loopmill_reference(void *const *loopmill_scalars, void *const *loopmill_arrays, const long long *loopmill_lengths)
+double loopmill_reference(void *const *loopmill_scalars, void *const *loopmill_arrays,
+                          const long long *loopmill_lengths)
 {{
     __typeof__({entry}) *volatile loopmill_entry = {entry};
     long long loopmill_at;
@@ -86,9 +87,8 @@ fn c_type(ty: Type) -> &'static str {
 
 /// A statement that sets `leaf`, which may be a `const` member or an enum, to `value` of type `ty`.
 fn set(leaf: &str, ty: &str, value: &str) -> String {
-    format!(
-        "{{ {ty} loopmill_value = {value}; __builtin_memcpy((void *)&{leaf}, &loopmill_value, sizeof loopmill_value); }}"
-    )
+    let copy = format!("__builtin_memcpy((void *)&{leaf}, &loopmill_value, sizeof loopmill_value)");
+    format!("{{ {ty} loopmill_value = {value}; {copy}; }}")
 }
 
 fn element_count(path: &[Step]) -> i64 {

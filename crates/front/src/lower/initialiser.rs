@@ -44,12 +44,8 @@ fn is_aggregate(ty: &CType) -> bool {
 
 /// The bytes of a string that initialises the array `ty`.
 fn string_for<'e>(ty: &CType, expr: &'e Expr) -> Option<&'e [u8]> {
-    match (ty, &expr.kind) {
-        (CType::Array(inner, _), ExprKind::String(bytes)) if matches!(**inner, CType::Arithmetic(ty) if ty.bytes() == 1) => {
-            Some(bytes)
-        }
-        _ => None,
-    }
+    let (CType::Array(inner, _), ExprKind::String(bytes)) = (ty, &expr.kind) else { return None };
+    matches!(**inner, CType::Arithmetic(element) if element.bytes() == 1).then_some(bytes)
 }
 
 impl Lowerer<'_> {

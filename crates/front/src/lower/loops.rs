@@ -111,7 +111,10 @@ impl Lowerer<'_> {
         if let Some(cond) = shape.syntax.cond.as_ref().filter(|_| !facts.has_test_variable) {
             let (arm, holds) = self.arm(|this| this.condition(cond))?;
             let changing = carried.iter().map(|&variable| self.variables.values[variable]).collect();
-            let is_invariant_check = |stmt: &Stmt| matches!(stmt, Stmt::Require(require) if !self.kernel.values.depends_on(require.holds, &changing));
+            let is_invariant_check = |stmt: &Stmt| match stmt {
+                Stmt::Require(require) => !self.kernel.values.depends_on(require.holds, &changing),
+                _ => false,
+            };
             if arm.values != self.variables.values || !arm.block.iter().all(is_invariant_check) {
                 return Ok(None);
             }

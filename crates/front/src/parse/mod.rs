@@ -53,7 +53,11 @@ impl<'a> Parser<'a> {
         let mut refusal = self.unexpected(&format!("`{text}`"));
         // The line that lacks its end is the one to correct.
         let previous = self.source.span(self.at.saturating_sub(1));
-        if text == ";" && previous.line > 0 && previous.line < self.token().span.line {
+        if text == ";"
+            && self.peek() != UNSUPPORTED_ATTRIBUTE
+            && previous.line > 0
+            && previous.line < self.token().span.line
+        {
             refusal.span = Some(previous);
         }
         Err(refusal)

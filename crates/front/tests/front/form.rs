@@ -150,5 +150,6 @@ fn options_and_headers_reach_the_kernel_and_its_fingerprint() {
         panic!("`oops` was accepted");
     };
     let span = diagnostic.span.unwrap();
+    assert_eq!(files.len(), 2);
     assert_eq!((&files[span.file as usize], span.line, span.column), (&headers.join("helper.h"), 2, 7));
 }

@@ -2,6 +2,7 @@
 
 mod differential;
 mod form;
+mod ir_checks;
 mod judge;
 mod refusals;
 
