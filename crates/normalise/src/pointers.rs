@@ -4,7 +4,7 @@
 use crate::edit::{accesses, count_statements};
 use loopmill_affine::Sizes;
 use loopmill_ir::{
-    ArrayId, BinOp, Block, Cmp, If, Kernel, Merge, Op, Rewriter, Stmt, Storage, Type, Value, Values, walk,
+    ArrayId, BinOp, Block, Cmp, If, Kernel, Merge, Op, Rewriter, Stmt, Storage, Type, Value, Values, walk, walk_mut,
 };
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -55,8 +55,13 @@ struct Resolver<'a> {
     sources: HashMap<Value, Vec<Value>>,
 }
 
-/// One way that a choice can go: its test, and what then stands for what.
-type Case = (Value, Vec<(Value, Value)>);
+/// One way that a choice can go: its test, and the statement as it then is.
+struct Case {
+    cond: Value,
+    stmt: Stmt,
+    /// What then stands for what.
+    binding: Option<(Value, Value)>,
+}
 
 impl Resolver<'_> {
     fn block(&mut self, block: &mut Block, mut in_scope: BTreeSet<ArrayId>, room: usize) {
@@ -98,13 +103,21 @@ impl Resolver<'_> {
             arrays.retain(|array| possible.contains(&array.0.into()));
         }
         let values = &mut self.kernel.values;
+        // A pointer that may also be null decides only its accesses: the C may test it before it uses it.
+        let complete = told && arrays.len() == possible.len();
         // Pointers that are swapped together hang on one test, and are split together by it.
-        if let Some(cond) = first_test(values, chosen).filter(|_| told && arrays.len() == possible.len()) {
-            return Some([true, false].map(|holds| (cond, vec![(cond, values.bool(holds))])).into());
+        if let Some(cond) = first_test(values, chosen).filter(|_| complete) {
+            let case = |holds| Case { cond, stmt: stmt.clone(), binding: Some((cond, values.bool(holds))) };
+            return Some([true, false].map(case).into());
         }
         let case = |array: ArrayId| {
-            let number = values.int(Type::I32, array.0.into());
-            (values.compare(Cmp::Eq, chosen, number), vec![(chosen, number)])
+            let (number, mut stmt) = (values.int(Type::I32, array.0.into()), stmt.clone());
+            walk_mut(std::slice::from_mut(&mut stmt), &mut |inner| {
+                if let Some(access) = inner.access_mut().filter(|access| access.chosen_by == Some(chosen)) {
+                    (access.array, access.chosen_by) = (array, None);
+                }
+            });
+            Case { cond: values.compare(Cmp::Eq, chosen, number), stmt, binding: complete.then_some((chosen, number)) }
         };
         Some(arrays.into_iter().map(case).collect()).filter(|cases: &Vec<Case>| !cases.is_empty())
     }
@@ -140,9 +153,9 @@ fn first_test(values: &Values, chosen: Value) -> Option<Value> {
 fn switch(values: &mut Values, stmt: &Stmt, cases: &[Case]) -> Stmt {
     let span = stmt.span().unwrap_or_default();
     let mut rest: (Block, Vec<Value>) = (Vec::new(), Vec::new());
-    for (at, (cond, bindings)) in cases.iter().enumerate().rev() {
-        let (mut copy, mut then) = (Rewriter::with(bindings.iter().copied()), Vec::new());
-        copy.stmt(values, stmt, &mut then);
+    for (at, case) in cases.iter().enumerate().rev() {
+        let (mut copy, mut then) = (Rewriter::with(case.binding), Vec::new());
+        copy.stmt(values, &case.stmt, &mut then);
         let results: Vec<Value> = stmt.results().into_iter().map(|result| copy.value(values, result)).collect();
         let (cond, otherwise, others) = match at + 1 == cases.len() {
             true if at > 0 => {
@@ -155,7 +168,7 @@ fn switch(values: &mut Values, stmt: &Stmt, cases: &[Case]) -> Stmt {
                 Vec::new(),
                 results.iter().map(|&result| values.int(values.ty(result), 0)).collect(),
             ),
-            false => (*cond, rest.0, rest.1),
+            false => (case.cond, rest.0, rest.1),
         };
         let merge = |((then, otherwise), own): ((Value, Value), Value)| Merge {
             then,

@@ -5,7 +5,7 @@ use super::place::Grid;
 use super::{Axis, Field, Reach, Stage, Tap};
 use crate::dependence::{Site, sites};
 use loopmill_affine::{Formula, Frame, Poly, System};
-use loopmill_ir::{Kernel, Known, Value};
+use loopmill_ir::{Known, Value};
 use std::collections::HashMap;
 
 /// The farthest that a clamped or wrapped access is followed.
@@ -16,13 +16,20 @@ impl Builder<'_> {
     pub fn tap(&mut self, grid: &Grid, stages: &mut [Stage]) -> (Vec<Field>, Vec<Option<Value>>) {
         let mut fields: Vec<Field> = Vec::new();
         let periods: Vec<Option<Value>> = (0..grid.rank).map(|axis| self.period(stages, axis)).collect();
-        let touched: Vec<_> = stages.iter().map(|stage| Kernel::touched_by(&stage.body)).collect();
+        let mut users: Vec<(Field, Vec<Axis>)> = Vec::new();
+        for stage in stages.iter() {
+            users.extend(sites(&stage.body, &[]).iter().map(|site| (self.field(grid, site), stage.axes.clone())));
+        }
         let mut proved = HashMap::new();
         for stage in stages.iter_mut() {
             let frames = stage.frames();
             for site in sites(&stage.body, &frames) {
                 let field = self.field(grid, &site);
-                let alone = touched.iter().filter(|arrays| arrays.contains(&field.array)).count() == 1;
+                let on_one_face = |axis: usize| {
+                    let mut sharing = users.iter().filter(|(other, _)| other.overlaps(&field));
+                    matches!(stage.axes[axis], Axis::Fixed(_))
+                        && sharing.all(|(_, axes)| axes[axis] == stage.axes[axis])
+                };
                 let reach = (0..grid.rank).map(|axis| match field.axes.iter().position(|&own| own == Some(axis)) {
                     Some(at) => {
                         let (subscript, coordinate) = (site.access.subscripts[at], stage.axes[axis].coordinate()?);
@@ -30,7 +37,7 @@ impl Builder<'_> {
                         *proved.entry((subscript, coordinate, site.scope.clone())).or_insert_with(prove)
                     }
                     // What only one face touches moves with that face.
-                    None => (alone && matches!(stage.axes[axis], Axis::Fixed(_))).then_some(Reach::HERE),
+                    None => on_one_face(axis).then_some(Reach::HERE),
                 });
                 let reach = reach.collect();
                 let at = fields.iter().position(|other| *other == field).unwrap_or(fields.len());
@@ -78,7 +85,13 @@ impl Builder<'_> {
 
     fn reach(&mut self, subscript: Value, coordinate: Value, scope: &[Frame], period: Option<Value>) -> Option<Reach> {
         let offset = Poly::of(self.values, subscript) - Poly::of(self.values, coordinate);
-        if let Some(offset) = offset.as_constant() {
+        let fixed = offset.as_constant().or_else(|| {
+            let offset = offset.value(self.values);
+            let near =
+                self.values.evaluate_int(offset, &self.sizes.known).is_some_and(|offset| offset.abs() <= FARTHEST);
+            near.then(|| self.sizes.rely_on(self.values, offset))?
+        });
+        if let Some(offset) = fixed {
             return Some(Reach::exactly(offset)).filter(|_| offset.abs() < 1 << 20);
         }
         let wrapped = period.and_then(|period| self.wrapped(&offset, scope, period));
