@@ -74,8 +74,13 @@ impl<'a> Printer<'a> {
     }
 
     pub fn close(&mut self) {
+        self.close_with("");
+    }
+
+    /// Ends a scope with `}` and then `tail`.
+    pub fn close_with(&mut self, tail: &str) {
         self.scopes.pop();
-        self.line("}");
+        self.line(format!("}}{tail}"));
     }
 
     /// Ends the scope of an `if` and begins that of its `else`.

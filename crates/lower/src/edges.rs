@@ -70,7 +70,11 @@ impl Finder<'_> {
                 Some(self.values.bool(if matches!(cmp, Cmp::Eq | Cmp::Ne) { cmp == Cmp::Ne } else { sign }))
             }
             Op::Binary(op @ (BinOp::Min | BinOp::Max), a, b) => {
-                let a_is_less = self.keep_sign(&(poly(self, b) - poly(self, a)), 0, false)?;
+                // Where the two are equal either will do, which leaves one cell more to the interior.
+                let gap = poly(self, b) - poly(self, a);
+                let a_is_less = self.at_middle(&gap)? >= 0;
+                let edge = self.edge(&if a_is_less { gap } else { -gap })?;
+                self.keep(edge);
                 Some(if a_is_less == (op == BinOp::Min) { a } else { b })
             }
             Op::Binary(BinOp::Rem, a, b) if !self.values.depends_on(b, self.varying) => {
@@ -93,8 +97,7 @@ impl Finder<'_> {
     /// Whether `gap >= least` in the middle; the interior is narrowed so that it stays so, and if `strict` not zero.
     fn keep_sign(&mut self, gap: &Poly, least: i64, strict: bool) -> Option<bool> {
         let gap = gap.clone() - least.into();
-        let at_middle = gap.value(self.values);
-        let holds = self.values.evaluate_int(at_middle, self.sample)? >= 0;
+        let holds = self.at_middle(&gap)? >= 0;
         let edge = self.edge(&if holds { gap - i64::from(strict).into() } else { -gap - 1.into() })?;
         self.keep(edge);
         Some(holds)
@@ -104,10 +107,14 @@ impl Finder<'_> {
     fn edge(&mut self, slack: &Poly) -> Option<(bool, Value)> {
         let (stride, rest) = slack.linear_in(self.values, self.index)?;
         let rises = stride.as_constant().filter(|stride| stride.abs() == 1)? > 0;
-        let at_middle = slack.value(self.values);
-        let far = self.values.evaluate_int(at_middle, self.sample)? >= self.margin;
+        let far = self.at_middle(slack)? >= self.margin;
         let steady = self.values.leaves(rest.atoms()).is_disjoint(self.varying);
         (far && steady).then(|| (rises, if rises { -rest } else { rest + 1.into() }.value(self.values)))
+    }
+
+    fn at_middle(&mut self, poly: &Poly) -> Option<i64> {
+        let value = poly.value(self.values);
+        self.values.evaluate_int(value, self.sample)
     }
 
     fn keep(&mut self, (is_start, edge): (bool, Value)) {

@@ -41,6 +41,14 @@ impl VectorType {
     }
 }
 
+/// How to make a vector that is not made until it is used.
+#[derive(Clone)]
+pub(super) enum Deferred {
+    Load(String),
+    Shuffle(String),
+    Same(Value),
+}
+
 /// Prints the values of one vector loop. The printer itself holds those that all lanes share, and the others' first lane.
 pub(super) struct Lanes<'a, 'k> {
     pub printer: &'a mut Printer<'k>,
@@ -49,6 +57,7 @@ pub(super) struct Lanes<'a, 'k> {
     width: usize,
     types: &'a mut BTreeSet<VectorType>,
     scopes: Vec<HashMap<Value, String>>,
+    deferred: HashMap<Value, Deferred>,
 }
 
 impl<'a, 'k> Lanes<'a, 'k> {
@@ -59,7 +68,7 @@ impl<'a, 'k> Lanes<'a, 'k> {
         width: usize,
         types: &'a mut BTreeSet<VectorType>,
     ) -> Self {
-        Self { printer, varying, count, width, types, scopes: vec![HashMap::new()] }
+        Self { printer, varying, count, width, types, scopes: vec![HashMap::new()], deferred: HashMap::new() }
     }
 
     pub fn open(&mut self, head: impl AsRef<str>) {
@@ -88,7 +97,15 @@ impl<'a, 'k> Lanes<'a, 'k> {
         self.scopes.last_mut().into_iter().for_each(|scope| _ = scope.insert(value, text.clone()));
     }
 
-    pub fn bound(&self, value: Value) -> Option<String> {
+    pub fn defer(&mut self, leaf: Value, source: Deferred) {
+        self.deferred.insert(leaf, source);
+    }
+
+    pub fn is_deferred_load(&self, leaf: Value) -> bool {
+        matches!(self.deferred.get(&leaf), Some(Deferred::Load(_)))
+    }
+
+    fn bound(&self, value: Value) -> Option<String> {
         self.scopes.iter().rev().find_map(|scope| scope.get(&value)).cloned()
     }
 
@@ -159,6 +176,11 @@ impl<'a, 'k> Lanes<'a, 'k> {
     pub fn vector(&mut self, value: Value) -> String {
         if let Some(text) = self.bound(value) {
             return text;
+        }
+        match self.deferred.get(&value).cloned() {
+            Some(Deferred::Load(text) | Deferred::Shuffle(text)) => return self.define(value, &text),
+            Some(Deferred::Same(leaf)) => return self.vector(leaf),
+            None => {}
         }
         let ty = self.printer.values.ty(value);
         let step = if self.varying.has(value) { self.varying.step(&self.printer.values, value) } else { Some(0) };

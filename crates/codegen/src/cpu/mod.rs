@@ -1,6 +1,7 @@
 //! A CPU design as C with vector extensions and OpenMP.
 
 mod lanes;
+mod memory;
 mod tasks;
 mod vector;
 

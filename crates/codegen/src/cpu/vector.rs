@@ -2,11 +2,12 @@
 //! Vectors begin where the first store is aligned.
 
 use super::lanes::{Lanes, VectorType};
+use super::memory::Place;
 use crate::expression::c_type;
 use crate::printer::Printer;
 use loopmill_affine::Poly;
 use loopmill_analysis::ReduceOp;
-use loopmill_ir::{Access, ArrayId, If, Loop, Op, Require, Stmt, Type, Value, walk};
+use loopmill_ir::{If, Kernel, Loop, Op, Require, Stmt, Type, Value};
 use loopmill_lower::cpu::VectorLoop;
 use loopmill_plan::cpu::Varying;
 use std::collections::{BTreeMap, BTreeSet};
@@ -27,29 +28,19 @@ pub(super) fn print(printer: &mut Printer, looped: &Loop, schedule: &VectorLoop,
     body.lanes.close();
 }
 
-/// A place in an array: the part of the offset that all lanes and neighbours share, and a constant.
-type Place = (ArrayId, Poly, i128);
-
-/// Neighbouring loads of one row, served from three vectors that slide along it.
-struct Window {
-    centre: Place,
-    /// The distances from the centre at which it is read.
-    shifts: BTreeSet<i128>,
-}
-
-struct Body<'a, 'k> {
-    lanes: Lanes<'a, 'k>,
-    looped: &'a Loop,
-    schedule: &'a VectorLoop,
-    /// For each scope, the vectors that hold every lane of a place.
-    loaded: Vec<BTreeMap<Place, String>>,
+pub(super) struct Body<'a, 'k> {
+    pub lanes: Lanes<'a, 'k>,
+    pub looped: &'a Loop,
+    pub schedule: &'a VectorLoop,
+    /// For each scope, the leaves that hold every lane of a place.
+    pub loaded: Vec<BTreeMap<Place, Value>>,
 }
 
 /// The C for the bits of the lanes that are at work, and whether a branch has narrowed them.
 #[derive(Clone, Copy)]
-struct Active<'a> {
-    bits: &'a str,
-    narrowed: bool,
+pub(super) struct Active<'a> {
+    pub bits: &'a str,
+    pub narrowed: bool,
 }
 
 impl Body<'_, '_> {
@@ -94,104 +85,12 @@ impl Body<'_, '_> {
         }
     }
 
-    /// The index of the first vector's first lane: at or before `start`, where the leading access is aligned.
-    fn first_index(&mut self, start: &str) -> String {
-        let (mut stores, mut loads) = (Vec::new(), Vec::new());
-        walk(&self.looped.body, &mut |stmt| {
-            (if matches!(stmt, Stmt::Store { .. }) { &mut stores } else { &mut loads }).extend(stmt.access())
-        });
-        let inner = self.looped.inner_leaves();
-        let leading = stores.into_iter().chain(loads).find_map(|access| {
-            let (step, rest) =
-                self.lanes.printer.offset(access).linear_in(&self.lanes.printer.values, self.looped.index)?;
-            (step == 1.into() && self.lanes.printer.values.leaves(rest.atoms()).is_disjoint(&inner))
-                .then_some((access.array, rest))
-        });
-        let Some((array, rest)) = leading else { return start.to_owned() };
-        let printer = &mut *self.lanes.printer;
-        let (name, rest, array) = (printer.fresh("first"), printer.sum(&rest), printer.array(array));
-        let position = format!("(uintptr_t){array} / sizeof *{array} + ({rest}) + {start}");
-        printer.line(format!("const long long {name} = {start} - (long long)(({position}) % {});", self.lanes.count));
-        name
-    }
-
-    fn place(&mut self, access: &Access) -> Place {
-        let offset = self.lanes.printer.offset(access);
-        let constant = offset.constant_term();
-        (access.array, offset - Poly::constant(constant), constant)
-    }
-
-    fn address(&mut self, (array, shared, constant): &Place, shift: i128) -> String {
-        let offset = self.lanes.printer.sum(&(shared.clone() + Poly::constant(constant + shift)));
-        format!("{} + ({offset})", self.lanes.printer.array(*array))
-    }
-
-    fn element(&self, array: ArrayId) -> Type {
-        match self.lanes.printer.kernel[array].element {
-            Type::Bool => Type::U8,
-            element => element,
-        }
-    }
-
-    /// Groups the loads that may run early into rows. A row's centre is its middle load, as near as any to alignment.
-    fn windows(&mut self) -> Vec<Window> {
-        let mut rows: BTreeMap<(ArrayId, Poly), BTreeSet<i128>> = BTreeMap::new();
-        walk(&self.looped.body, &mut |stmt| match stmt {
-            Stmt::Load { result, access } if self.schedule.windowed.contains(result) => {
-                let (array, shared, constant) = self.place(access);
-                rows.entry((array, shared)).or_default().insert(constant);
-            }
-            _ => {}
-        });
-        let count = i128::from(self.lanes.count);
-        let mut windows = Vec::new();
-        for ((array, shared), constants) in rows {
-            let constants: Vec<i128> = constants.into_iter().collect();
-            for near in
-                constants.chunk_by(|a, b| b - a < count / 2).flat_map(|near| near.chunks(count as usize / 4 * 2 + 1))
-            {
-                let middle = near[(near.len() - 1) / 2];
-                let shifts: BTreeSet<i128> =
-                    near.iter().map(|at| at - middle).filter(|shift| shift.abs() < count).collect();
-                windows.extend((shifts.len() > 1).then(|| Window { centre: (array, shared.clone(), middle), shifts }));
-            }
-        }
-        windows
-    }
-
-    /// Declares the vectors before and at the first index.
-    fn preload(&mut self, window: &Window, first: &str) -> [String; 2] {
-        let ((array, shared, constant), element) = (&window.centre, self.element(window.centre.0));
-        let row = (*array, shared.clone() - Poly::atom(self.looped.index), *constant);
-        [-i128::from(self.lanes.count), 0].map(|shift| {
-            let (ty, address) = (self.lanes.ty(element), self.address(&row, shift));
-            self.lanes.declare(element, "window", &format!("{ty}_load((const void *)({address} + {first}))"))
-        })
-    }
-
-    fn slide(&mut self, window: &Window, [before, here]: &[String; 2]) {
-        let ((array, shared, constant), count) = (&window.centre, self.lanes.count);
-        let (element, address) = (self.element(*array), self.address(&window.centre, count.into()));
-        let load = format!("{}_load((const void *)({address}))", self.lanes.ty(element));
-        let after = self.lanes.declare(element, "after", &load);
-        for &shift in &window.shifts {
-            let text = match shift {
-                0 => here.clone(),
-                ..0 => self.lanes.shuffle(element, before, here, (i128::from(count) + shift) as u32),
-                _ => self.lanes.shuffle(element, here, &after, shift as u32),
-            };
-            let name = self.lanes.declare(element, "tap", &text);
-            self.remember((*array, shared.clone(), constant + shift), name);
-        }
-        self.lanes.printer.line(format!("{before} = {here}, {here} = {after};"));
-    }
-
-    fn remember(&mut self, place: Place, name: String) {
-        self.loaded.last_mut().into_iter().for_each(|scope| _ = scope.insert(place.clone(), name.clone()));
-    }
-
     fn block(&mut self, block: &[Stmt], active: Active) {
         for stmt in block {
+            if let Stmt::Store { value, .. } = stmt {
+                self.lanes.vector(*value);
+            }
+            self.finish_loads(&Kernel::written_by(std::slice::from_ref(stmt)));
             match stmt {
                 Stmt::Load { result, access } => self.load(*result, access, active),
                 Stmt::Store { access, value } => self.store(access, *value, active),
@@ -202,81 +101,6 @@ impl Body<'_, '_> {
                 Stmt::Declare(_) => unreachable!("a loop with an array of its own gets no lanes"),
             }
         }
-    }
-
-    /// The element that lane `lane` touches.
-    fn scattered(&mut self, access: &Access) -> String {
-        let offset = self.lanes.printer.offset(access);
-        format!("{}[{}]", self.lanes.printer.array(access.array), self.lane_sum(&offset))
-    }
-
-    fn lane_sum(&mut self, poly: &Poly) -> String {
-        let (moving, shared) = poly.partition(|atoms, _| atoms.iter().any(|&atom| self.lanes.varying.has(atom)));
-        let mut terms = vec![self.lanes.printer.sum(&shared)];
-        for (atoms, coefficient) in moving.terms() {
-            let factor = |&atom: &Value| match atom == self.looped.index {
-                true => format!(" * ({} + lane)", self.lanes.printer.value(atom)),
-                false => format!(" * (long long){}", self.lanes.lane(atom)),
-            };
-            terms.push(format!("{coefficient}LL{}", atoms.iter().map(factor).collect::<String>()));
-        }
-        terms.join(" + ")
-    }
-
-    fn load(&mut self, result: Value, access: &Access, Active { bits, narrowed }: Active) {
-        if !self.lanes.varying.has(result) {
-            let element = self.lanes.printer.element(access);
-            self.lanes.printer.define(result, &if narrowed { format!("{bits} ? {element} : 0") } else { element });
-            return;
-        }
-        let element = self.element(access.array);
-        let name = if self.lanes.varying.stride(&self.lanes.printer.values, access) == Some(1) {
-            let (place, steady) = (self.place(access), self.schedule.steady.contains(&result));
-            let earlier = self.loaded.iter().rev().find_map(|scope| scope.get(&place)).filter(|_| steady).cloned();
-            earlier.unwrap_or_else(|| {
-                let load = format!(
-                    "{}_load_some((const void *)({}), {bits})",
-                    self.lanes.ty(element),
-                    self.address(&place, 0)
-                );
-                let name = self.lanes.declare(element, "", &load);
-                if steady && !narrowed {
-                    self.remember(place, name.clone());
-                }
-                name
-            })
-        } else {
-            let (source, name) = (self.scattered(access), self.lanes.declare(element, "", "{0}"));
-            self.lanes
-                .printer
-                .line(format!("{} if ({bits} >> lane & 1) {name}[lane] = {source};", self.lanes.each_lane()));
-            name
-        };
-        if self.lanes.printer.values.ty(result) == Type::Bool {
-            let truth = self.lanes.test(element, &format!("{name} != 0"));
-            self.lanes.define(result, &truth);
-        } else {
-            self.lanes.bind(result, name);
-        }
-    }
-
-    fn store(&mut self, access: &Access, value: Value, Active { bits, .. }: Active) {
-        let line = if self.lanes.varying.stride(&self.lanes.printer.values, access) == Some(1) {
-            let (element, place, mut vector) =
-                (self.element(access.array), self.place(access), self.lanes.vector(value));
-            if self.lanes.printer.values.ty(value) == Type::Bool {
-                vector = self.lanes.convert(&format!("-{vector}"), Type::Bool, element);
-            }
-            format!("{}_store_some((void *)({}), {vector}, {bits});", self.lanes.ty(element), self.address(&place, 0))
-        } else {
-            format!(
-                "{} if ({bits} >> lane & 1) {} = {};",
-                self.lanes.each_lane(),
-                self.scattered(access),
-                self.lanes.lane(value)
-            )
-        };
-        self.lanes.printer.line(line);
     }
 
     fn require(&mut self, require: &Require, Active { bits, .. }: Active) {

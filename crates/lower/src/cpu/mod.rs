@@ -43,7 +43,9 @@ pub struct VectorLoop {
     /// For each carried variable, how lanes are combined; `None` if trips are folded in order.
     pub gather: Option<Vec<ReduceOp>>,
     /// Loads that may run early, and whose rows may be read for two vectors past either end.
-    pub windowed: BTreeSet<Value>,
+    pub unmasked: BTreeSet<Value>,
+    /// Neighbours among those are shuffled out of registers that slide along the row.
+    pub slides: bool,
     /// Loads that no store of the loop can affect, so that one serves all with its subscripts.
     pub steady: BTreeSet<Value>,
 }

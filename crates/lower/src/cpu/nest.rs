@@ -19,6 +19,14 @@ struct Row {
     role: Role,
 }
 
+/// Arrays that may be read for three vectors past both ends of a row.
+struct Room {
+    sure: BTreeSet<ArrayId>,
+    /// Those, and the ones that may be where all `tests` hold.
+    tested: BTreeSet<ArrayId>,
+    tests: Vec<Value>,
+}
+
 impl Lowering<'_> {
     pub(super) fn nest(&mut self, mut looped: Loop) -> Block {
         let depth = self.scope.len();
@@ -128,12 +136,12 @@ impl Lowering<'_> {
         (copy, steady)
     }
 
-    /// The edges and the interior of `row`, for each of the `copies`. `windows` are the arrays read through registers.
+    /// The edges and the interior of `row`, for each of the `copies`. `roomy` arrays are read without masks.
     fn pieces(
         &mut self,
         row: &Row,
         copies: &[Vec<(Value, Value)>],
-        windows: &BTreeSet<ArrayId>,
+        roomy: &BTreeSet<ArrayId>,
         state: &mut [Value],
     ) -> Block {
         let ends = |looped: &Loop| (looped.start, looped.bound().expect("only counted loops are vectorised"));
@@ -149,24 +157,26 @@ impl Lowering<'_> {
             let mut outer = Rewriter::with(copies[0].iter().copied());
             let range = (outer.value(&mut self.kernel.values, range.0), outer.value(&mut self.kernel.values, range.1));
             let (copy, steady) = self.copied(looped, range, copies, state);
-            let schedule = if is_edge { Schedule::Short } else { self.vector(&copy, row, steady, windows) };
+            let schedule = if is_edge { Schedule::Short } else { self.vector(&copy, row, steady, roomy) };
             self.schedules.insert(copy.index, schedule);
             block.push(Stmt::Loop(copy));
         }
         block
     }
 
-    fn vector(&self, looped: &Loop, row: &Row, steady: BTreeSet<Value>, windows: &BTreeSet<ArrayId>) -> Schedule {
+    fn vector(&self, looped: &Loop, row: &Row, steady: BTreeSet<Value>, roomy: &BTreeSet<ArrayId>) -> Schedule {
         let exact = self.plan.vectors.exact;
         let gather = row.role.reductions().iter().map(|reduction| reduction.reordered(exact)).collect();
-        let mut windowed = BTreeSet::new();
+        let mut unmasked = BTreeSet::new();
         walk(&looped.body, &mut |stmt| match stmt {
-            Stmt::Load { result, access } if steady.contains(result) && windows.contains(&access.array) => {
-                windowed.extend(self.slides(looped, access).then_some(*result));
+            Stmt::Load { result, access } if steady.contains(result) && roomy.contains(&access.array) => {
+                unmasked.extend(self.slides(looped, access).then_some(*result));
             }
             _ => {}
         });
-        Schedule::Vector(VectorLoop { lanes: row.lanes, gather, windowed, steady })
+        // Narrower vectors have no shuffle across two registers, and their loads less often span two cache lines.
+        let slides = self.plan.vectors.window && self.plan.vectors.bytes == 64 && looped.is_innermost();
+        Schedule::Vector(VectorLoop { lanes: row.lanes, gather, unmasked, slides, steady })
     }
 
     /// Whether `access` moves along a row with `looped`, and with nothing else inside it.
@@ -178,8 +188,8 @@ impl Lowering<'_> {
         })
     }
 
-    /// The arrays that `row` reads at neighbouring places, and a test that the `copies` keep clear of their ends.
-    fn windows(&mut self, row: &Row, copies: &[Vec<(Value, Value)>]) -> (BTreeSet<ArrayId>, Value) {
+    /// The arrays whose ends `row` is sure to keep clear of, so that it needs no masks to read them.
+    fn roomy(&mut self, row: &Row) -> Room {
         let looped = &row.interior;
         let mut rows: BTreeMap<(ArrayId, Poly), BTreeSet<i128>> = BTreeMap::new();
         for (_, access) in steady_loads(&looped.body).into_iter().filter(|(_, access)| self.slides(looped, access)) {
@@ -190,44 +200,56 @@ impl Lowering<'_> {
         let lanes = i128::from(row.lanes);
         let has_neighbours =
             |offsets: &BTreeSet<i128>| offsets.iter().zip(offsets.iter().skip(1)).any(|(a, b)| b - a < lanes);
-        let is_worth = self.plan.vectors.window && self.plan.vectors.bytes == 64 && looped.is_innermost();
-        let arrays: BTreeSet<ArrayId> =
-            rows.iter().filter(|(_, offsets)| is_worth && has_neighbours(offsets)).map(|(row, _)| row.0).collect();
+        // Masks cost little with AVX-512, so there a test only pays for an array that is read through a window.
+        let has_masks = self.plan.vectors.bytes == 64;
+        let pays =
+            |offsets| looped.is_innermost() && (!has_masks || self.plan.vectors.window && has_neighbours(offsets));
+        let worth: BTreeSet<ArrayId> = rows.iter().filter(|(_, offsets)| pays(offsets)).map(|(row, _)| row.0).collect();
+        let all: BTreeSet<ArrayId> = rows.keys().map(|row| row.0).collect();
+        let mut room = Room { sure: all, tested: BTreeSet::new(), tests: Vec::new() };
         let values = &mut self.kernel.values;
-        let mut clear = values.bool(true);
-        for ((array, offset), constants) in rows.into_iter().filter(|((array, _), _)| arrays.contains(array)) {
+        for ((array, offset), constants) in rows {
             let length = self.analysis.kernel.length(array, &self.sizes.known).unwrap_or(0);
             let margins =
                 [constants.first().map(|first| first - 3 * lanes), constants.last().map(|last| last + 3 * lanes)];
-            for (margin, end) in margins.into_iter().flatten().zip([Some(looped.start), looped.bound()]) {
+            for (margin, at_start) in margins.into_iter().flatten().zip([true, false]) {
                 let place = (offset.clone() + Poly::constant(margin)).value(values);
                 if self.ranges.of(values, place).indexes(length) {
                     continue;
                 }
-                let place = Rewriter::with(end.map(|end| (looped.index, end))).value(values, place);
-                for bindings in copies {
-                    let place = Rewriter::with(bindings.iter().copied()).value(values, place);
-                    let (zero, length) = (values.index(0), values.index(length));
-                    let inside = if end == Some(looped.start) {
-                        values.compare(Cmp::Le, zero, place)
-                    } else {
-                        values.compare(Cmp::Le, place, length)
-                    };
-                    clear = values.binary(BinOp::And, clear, inside);
+                room.sure.remove(&array);
+                if worth.contains(&array) {
+                    let end = if at_start { Some(looped.start) } else { looped.bound() };
+                    let place = Rewriter::with(end.map(|end| (looped.index, end))).value(values, place);
+                    let (low, high) = if at_start { (values.index(0), place) } else { (place, values.index(length)) };
+                    room.tests.push(values.compare(Cmp::Le, low, high));
+                    room.tested.insert(array);
                 }
             }
         }
-        (arrays, clear)
+        room.tested.extend(&room.sure);
+        room
+    }
+
+    /// Whether the `tests` hold in each of the `copies`.
+    fn all_hold(&mut self, tests: &[Value], copies: &[Vec<(Value, Value)>]) -> Value {
+        let values = &mut self.kernel.values;
+        let mut all = values.bool(true);
+        for (&test, bindings) in tests.iter().flat_map(|test| copies.iter().map(move |bindings| (test, bindings))) {
+            let test = Rewriter::with(bindings.iter().copied()).value(values, test);
+            all = values.binary(BinOp::And, all, test);
+        }
+        all
     }
 
     fn single(&mut self, row: &Row, state: &mut [Value]) -> Block {
-        let copies = [Vec::new()];
-        let (windows, clear) = self.windows(row, &copies);
+        let (copies, room) = ([Vec::new()], self.roomy(row));
+        let clear = self.all_hold(&room.tests, &copies);
         self.either(
             (clear, row.whole.span),
             state,
-            |this, state| this.pieces(row, &copies, &windows, state),
-            |this, state| this.pieces(row, &copies, &BTreeSet::new(), state),
+            |this, state| this.pieces(row, &copies, &room.tested, state),
+            |this, state| this.pieces(row, &copies, &room.sure, state),
         )
     }
 
@@ -288,20 +310,20 @@ impl Lowering<'_> {
         let mut looped = self.counted(("", zero, zero), &mut all, outer.span, |this, _, all| {
             let (at, last) = (all[all.len() - 1], all.len() - 1);
             let copies: Vec<_> = (0..count).map(|row| vec![(outer.index, this.plus(at, row))]).collect();
-            let (windows, clear) = this.windows(&middle, &copies);
+            let (room, careful) = (this.roomy(&middle), this.roomy(&row).sure);
+            let clear = this.all_hold(&room.tests, &copies);
             let (end, covered) = (this.plus(at, count), edges.covers(&mut this.kernel.values, at, count));
             let fits = this.kernel.values.compare(Cmp::Le, end, bound);
             let together = [covered, clear].into_iter().fold(fits, |all, test| this.binary(BinOp::And, all, test));
-            let advance = |row, windows, copies: &[Vec<(Value, Value)>], this: &mut Self, all: &mut [Value]| {
+            let advance = |row, roomy, copies: &[Vec<(Value, Value)>], this: &mut Self, all: &mut [Value]| {
                 all[last] = this.plus(at, copies.len() as i64);
-                this.pieces(row, copies, windows, &mut all[..last])
+                this.pieces(row, copies, roomy, &mut all[..last])
             };
-            let none = BTreeSet::new();
             this.either(
                 (together, outer.span),
                 all,
-                |this, all| advance(&middle, &windows, &copies, this, all),
-                |this, all| advance(&row, &none, &copies[..1], this, all),
+                |this, all| advance(&middle, &room.tested, &copies, this, all),
+                |this, all| advance(&row, &careful, &copies[..1], this, all),
             )
         });
         looped.end = End::While(self.kernel.values.compare(Cmp::Lt, looped.carried.last()?.current, bound));

@@ -1,14 +1,19 @@
-//! Sizes the tiles of one chain: as many sweeps a pass as keep its window in one core's cache, and enough strips or
-//! passes for every thread.
+//! Sizes the tiles of one chain: as many sweeps a pass as keep its window in a core's share of the caches, and enough
+//! strips or passes for every thread.
 
-use loopmill_analysis::{Analysis, Chain, Field};
+use loopmill_analysis::{Analysis, Chain, Field, Tap};
 use loopmill_device::Cpu;
 use loopmill_ir::Diagnostic;
 use loopmill_plan::Settings;
 use loopmill_plan::cpu::{CopyBack, Cut, Skew, Tiling, Touches};
+use std::collections::BTreeSet;
 
-/// The share of the second-level cache that a window may fill.
-const CACHE_SHARE: f64 = 0.6;
+/// The share of the second-level cache that what one thread works on may fill.
+const NEAR_SHARE: f64 = 0.85;
+/// The most of the last-level cache that a thread counts on: a virtual machine shares it with cores that it cannot see.
+const MOST_FAR_BYTES: f64 = 3.5e6;
+/// Rows of arrays in use at once, beyond which the hardware's prefetching falls behind.
+const MOST_STREAMS: usize = 12;
 const DEEPEST: u32 = 32;
 const DEEPEST_FORCED: u32 = 4096;
 /// Cells in one visit of a stage: enough to outweigh the call.
@@ -50,7 +55,8 @@ pub(super) fn choose(
         settings,
         extents: (0..chain.rank).map(extent).collect(),
         cell_bytes: f64::from(on_grid.map(bytes).sum::<u32>().max(4)),
-        budget: CACHE_SHARE * cpu.l2_bytes as f64,
+        near: NEAR_SHARE * cpu.l2_bytes as f64,
+        far: cpu.l2_bytes as f64 + (cpu.l3_bytes as f64 / f64::from(cpu.cores.max(1))).min(MOST_FAR_BYTES),
         lanes,
         sweeps,
         base: Tiling {
@@ -70,25 +76,24 @@ pub(super) fn choose(
     }
 }
 
-/// How many rows to compute together: more where they share more loads, as far as registers last.
+/// How many rows to compute together: several where they share loads, as far as registers and prefetching last.
 fn rows(chain: &Chain, cpu: &Cpu) -> u32 {
     let Some(axis) = chain.rank.checked_sub(2) else { return 1 };
     let registers = if cpu.vector_bytes == 64 { 32 } else { 16 };
-    let mut rows = 1;
-    for stage in chain.stages.iter().filter(|stage| stage.is_sweep() && stage.parallel) {
-        let reads = || stage.taps.iter().filter(|tap| !tap.is_store());
-        let shared = reads().filter(|tap| tap.reach[axis].is_some_and(|reach| reach.lo != 0 || reach.hi != 0)).count();
-        let mut windows: Vec<_> = (reads()
-            .filter(|tap| tap.reach[axis + 1].is_some_and(|reach| reach.lo != 0 || reach.hi != 0)))
-        .map(|tap| (tap.field, tap.reach[..=axis].iter().map(|reach| reach.map(|r| (r.lo, r.hi))).collect::<Vec<_>>()))
-        .collect();
-        windows.sort();
-        windows.dedup();
-        let fits =
-            |rows: &u32| 3 * (windows.len() as u32 + rows - 1) + 8 <= registers && reads().count() as u32 * rows <= 64;
-        rows = rows.max([4, 2].into_iter().find(fits).filter(|_| shared > 0).unwrap_or(1));
-    }
-    rows
+    let moves = |tap: &Tap, axis: usize| tap.reach[axis].is_some_and(|reach| reach.lo != 0 || reach.hi != 0);
+    let distinct = |taps: &mut dyn Iterator<Item = &Tap>, axes: usize| {
+        let place =
+            |tap: &Tap| (tap.field, tap.reach[..axes].iter().map(|reach| reach.map(|r| (r.lo, r.hi))).collect());
+        taps.map(place).collect::<BTreeSet<(usize, Vec<_>)>>().len()
+    };
+    let sharing = chain.stages.iter().filter(|stage| stage.parallel && stage.taps.iter().any(|tap| moves(tap, axis)));
+    let best = sharing.filter(|stage| stage.is_sweep()).map(|stage| {
+        let windows = distinct(&mut stage.taps.iter().filter(|tap| moves(tap, axis + 1)), axis + 1);
+        let streams = distinct(&mut stage.taps.iter(), axis);
+        let fits = |&rows: &usize| 3 * (windows + rows - 1) + 4 <= registers && streams * rows <= MOST_STREAMS;
+        [4, 2].into_iter().find(fits).unwrap_or(1)
+    });
+    best.min().unwrap_or(1) as u32
 }
 
 struct Sizer<'a> {
@@ -98,8 +103,9 @@ struct Sizer<'a> {
     /// Of each axis, if every stage has a known place along it.
     extents: Vec<Option<f64>>,
     cell_bytes: f64,
-    /// The bytes that a thread's window may take.
-    budget: f64,
+    /// The bytes that a thread can keep in its own cache, and in that and its share of the next.
+    near: f64,
+    far: f64,
     lanes: u32,
     sweeps: i64,
     base: Tiling,
@@ -148,11 +154,15 @@ impl Sizer<'_> {
         Self::forced(self.cut(0, (VISIT_CELLS / layer).floor()), self.forced_step())
     }
 
+    /// How far the widest window spans along `axis`.
+    fn reach(&self, axis: usize) -> f64 {
+        let windows = (0..self.chain.fields.len()).filter_map(|field| self.chain.window(field, axis));
+        windows.map(|(lo, hi)| hi - lo).max().unwrap_or(0) as f64
+    }
+
     /// The layers of the grid that a pass of `depth` sweeps keeps in use.
     fn layers(&self, skew: &Skew, depth: u32, step: u32) -> f64 {
-        let reach =
-            (0..self.chain.fields.len()).filter_map(|field| self.chain.window(field, 0)).map(|(lo, hi)| hi - lo).max();
-        (skew.span(self.steps(depth)) + reach.unwrap_or(0) + i64::from(step)) as f64
+        skew.span(self.steps(depth)) as f64 + self.reach(0) + f64::from(step)
     }
 
     fn steps(&self, depth: u32) -> i64 {
@@ -182,15 +192,15 @@ impl Sizer<'_> {
         }
         let few = self.extents[0].is_some_and(|extent| extent < 4.0 * threads);
         let forced = self.forced_strip().is_some();
-        if chain.rank > 1 && (window > self.budget || along.coupled && threads > 1.0 || few || forced) {
-            let widest = self.budget / (window / self.extents[1].unwrap_or(1.0));
+        if chain.rank > 1 && (window > self.near || along.coupled && threads > 1.0 || few || forced) {
+            let widest = self.near / (window / self.extents[1].unwrap_or(1.0));
             let lag = self.skew(1).map_or(0, |across| across.span(1));
             let strips = self.strips(widest.max(8.0), lag as f64);
             options.push((Some(self.stream(Some(strips.size.into()))), Some(strips)));
         }
         if !(along.coupled || forced && chain.rank > 1) {
             let (extent, slab_bytes) = (self.extents[0].unwrap_or(1.0), self.cells_within(0) * self.cell_bytes);
-            let most = if chain.stages.len() > 1 { self.budget / 2.0 / slab_bytes } else { extent };
+            let most = if chain.stages.len() > 1 { self.near / 4.0 / slab_bytes } else { extent };
             let slabs = self.cut(0, extent / ((extent / most.max(1.0) / threads).ceil() * threads));
             options.push((None, Some(Self::forced(slabs, self.forced_strip().or(self.forced_step())))));
         }
@@ -223,52 +233,68 @@ impl Sizer<'_> {
                 across => across.ok(),
             },
         };
-        let deepest = DEEPEST.min(self.sweeps.clamp(2, DEEPEST.into()) as u32);
+        let deepest = self.sweeps.clamp(2, DEEPEST.into()) as u32;
         let mut options = Vec::new();
         for depth in self.settings.depth.map_or(2..=deepest, |depth| depth..=depth) {
-            if self.forced_strip().is_none() || across.is_none() {
-                options.push(Tiling { depth, ..whole });
-            }
+            let mut widths = vec![None];
             if let Some(across) = &across {
-                let step = self.stream(Some(VISIT_CELLS)).size;
-                let widest = self.budget / (self.layers(&along, depth, step) * self.cells_within(1) * self.cell_bytes);
-                let strips = self.strips(widest.max(1.0), across.span(self.steps(depth)) as f64);
-                options.push(Tiling {
-                    depth,
-                    stream: Some(self.stream(Some(strips.size.into()))),
-                    strips: Some(strips),
-                    ..whole
+                let column = self.layers(&along, depth, 4) * self.cells_within(1) * self.cell_bytes;
+                let lag = across.span(self.steps(depth)) as f64;
+                let budgets = [self.near, (self.near * self.far).sqrt(), 0.75 * self.far, self.far];
+                widths.retain(|_| self.forced_strip().is_none());
+                widths.extend(budgets.map(|budget| Some(self.strips((budget / column).max(1.0), lag))));
+            }
+            for strips in widths {
+                let least = self.stream(strips.map(|strips| strips.size.into()));
+                let steps = [1, 2, 4].map(|times| {
+                    Self::forced(Cut { size: least.size.saturating_mul(times), ..least }, self.forced_step())
                 });
+                options.extend(steps.map(|stream| Tiling { depth, stream: Some(stream), strips, ..whole }));
             }
         }
-        let cost = |tiling: &Tiling| self.cost(tiling, &along, across.as_ref());
-        Ok(options.into_iter().min_by(|a, b| cost(a).total_cmp(&cost(b))).unwrap_or(whole))
+        let costs = options.into_iter().map(|tiling| (self.cost(&tiling, &along, across.as_ref()), tiling));
+        Ok(costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(whole, |(_, tiling)| tiling))
     }
 
-    /// The time of a cell's sweep, in units of the time that it takes in cache on one thread.
+    /// The time of a sweep, in units of the time that it takes one thread in its own cache.
+    ///
+    /// The constants were fitted to sweeps of `depth`, `strip` and `tile` over 5-, 7- and 13-point stencils on Zen 4.
     fn cost(&self, tiling: &Tiling, along: &Skew, across: Option<&Skew>) -> f64 {
-        /// A sweep from memory, and the start of a row, against a sweep of one vector in cache.
-        const MEMORY: f64 = 3.0;
-        const ROW: f64 = 6.0;
+        /// What a sweep takes longer when its data come from memory, or from the shared cache.
+        const FROM_MEMORY: f64 = 2.5;
+        const FROM_FAR: f64 = 0.25;
+        /// A strip's edge costs as much as this many of its vectors, or this many rows for each row of the halo.
+        const EDGE_VECTORS: f64 = 25.0;
+        const EDGE_ROWS: f64 = 2.0;
         let passes = (self.sweeps as f64 / f64::from(tiling.depth)).ceil().max(1.0);
         let (step, extent) = (tiling.stream.map_or(1, |cut| cut.size), self.extents[0].unwrap_or(1.0));
-        let (mut layer, mut strips, mut reread, mut rows) = (self.cells_within(0), 1.0, 1.0, 0.0);
+        let (mut layer, mut strips, mut reread, mut edges) = (self.cells_within(0), 1.0, 1.0, 0.0);
         if let Some((cut, across)) = tiling.strips.zip(across) {
             let (width, lag) = (f64::from(cut.size), across.span(self.steps(tiling.depth)) as f64);
-            layer = width * self.cells_within(1);
-            strips = ((self.extents[1].unwrap_or(1.0) + lag) / width).ceil();
+            let whole = self.extents[1].unwrap_or(1.0);
+            layer = width.min(whole) * self.cells_within(1);
+            strips = ((whole + lag) / width).ceil();
             reread = 1.0 + lag / width;
-            rows = if self.chain.rank == 2 { ROW * f64::from(self.lanes) / width } else { 0.0 };
+            let edge =
+                if self.chain.rank == 2 { EDGE_VECTORS * f64::from(self.lanes) } else { EDGE_ROWS * self.reach(1) };
+            edges = edge / width.min(whole);
         }
-        let window = self.layers(along, tiling.depth, step).min(extent) * layer * self.cell_bytes;
-        let spilled = (1.0 - self.budget * 1.1 / window).max(0.0);
-        let in_cache = extent * self.cells_within(0) * self.cell_bytes < self.budget * f64::from(tiling.threads);
-        let traffic = if in_cache { 0.3 } else { 1.0 } * reread * passes / self.sweeps.max(1) as f64;
+        let bytes = |layers: f64| layers.min(extent) * layer * self.cell_bytes;
+        let beyond = |budget: f64, bytes: f64| (2.0 * (1.0 - budget / bytes)).clamp(0.0, 1.0);
+        let (window, visit) = (bytes(self.layers(along, tiling.depth, step)), bytes(self.reach(0) + f64::from(step)));
+        // Each visit fetches the layers that it shares with the step before; one too large for the cache fetches all.
+        let refetched =
+            beyond(self.near, window) * self.reach(0) / (self.reach(0) + f64::from(step)) + beyond(self.near, visit);
+        let grid = extent * self.cells_within(0) * self.cell_bytes;
+        let from_home = FROM_FAR + (FROM_MEMORY - FROM_FAR) * beyond(self.far * f64::from(tiling.threads), grid);
+        let traffic = reread * passes / self.sweeps.max(1) as f64 + beyond(self.far, window);
         // A pass can start once the one before it is a lag ahead, and strips a step after each other.
         let lag = (along.span(self.steps(tiling.depth)) + 2 * i64::from(step)) as f64;
         let (threads, tasks) = (f64::from(tiling.threads), passes * strips);
         let abreast = threads.min(strips * ((extent + lag) / lag).floor());
-        let filling = 1.0 + (abreast / strips - 1.0).max(0.0) * lag / (extent + lag) / (tasks / abreast).ceil();
-        (1.0 + rows + MEMORY * (traffic + spilled)) * filling * (tasks / abreast).ceil() / tasks
+        let rounds = (tasks / abreast).ceil();
+        let filling =
+            ((abreast / strips - 1.0).max(0.0) * lag + (abreast.min(strips) - 1.0) * f64::from(step)) / (extent + lag);
+        (1.0 + edges + FROM_FAR * refetched + from_home * traffic) * (rounds + filling) / tasks
     }
 }

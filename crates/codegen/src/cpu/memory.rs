@@ -1,0 +1,206 @@
+//! The loads and stores of a vector loop. A row is read once however many taps it serves, and each tap only where it
+//! is first used, since the C compiler would otherwise hold them all in registers at once.
+
+use super::lanes::Deferred;
+use super::vector::{Active, Body};
+use loopmill_affine::Poly;
+use loopmill_ir::{Access, ArrayId, Stmt, Type, Value, walk};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A place in an array: the part of the offset that all lanes and neighbours share, and a constant.
+pub(super) type Place = (ArrayId, Poly, i128);
+
+/// Neighbouring loads of one row, served from three vectors that slide along it.
+pub(super) struct Window {
+    centre: Place,
+    /// The distances from the centre at which it is read.
+    shifts: BTreeSet<i128>,
+}
+
+impl Body<'_, '_> {
+    /// The index of the first vector's first lane: at or before `start`, where the leading access is aligned.
+    pub fn first_index(&mut self, start: &str) -> String {
+        let (mut stores, mut loads) = (Vec::new(), Vec::new());
+        walk(&self.looped.body, &mut |stmt| {
+            (if matches!(stmt, Stmt::Store { .. }) { &mut stores } else { &mut loads }).extend(stmt.access())
+        });
+        let inner = self.looped.inner_leaves();
+        let leading = stores.into_iter().chain(loads).find_map(|access| {
+            let (step, rest) =
+                self.lanes.printer.offset(access).linear_in(&self.lanes.printer.values, self.looped.index)?;
+            (step == 1.into() && self.lanes.printer.values.leaves(rest.atoms()).is_disjoint(&inner))
+                .then_some((access.array, rest))
+        });
+        let Some((array, rest)) = leading else { return start.to_owned() };
+        let printer = &mut *self.lanes.printer;
+        let (name, rest, array) = (printer.fresh("first"), printer.sum(&rest), printer.array(array));
+        let position = format!("(uintptr_t){array} / sizeof *{array} + ({rest}) + {start}");
+        printer.line(format!("const long long {name} = {start} - (long long)(({position}) % {});", self.lanes.count));
+        name
+    }
+
+    fn place(&mut self, access: &Access) -> Place {
+        let offset = self.lanes.printer.offset(access);
+        let constant = offset.constant_term();
+        (access.array, offset - Poly::constant(constant), constant)
+    }
+
+    fn address(&mut self, (array, shared, constant): &Place, shift: i128) -> String {
+        let offset = self.lanes.printer.sum(&(shared.clone() + Poly::constant(constant + shift)));
+        format!("{} + ({offset})", self.lanes.printer.array(*array))
+    }
+
+    fn element(&self, array: ArrayId) -> Type {
+        match self.lanes.printer.kernel[array].element {
+            Type::Bool => Type::U8,
+            element => element,
+        }
+    }
+
+    /// Groups the loads that may run early into rows. A row's centre is its middle load, as near as any to alignment.
+    pub fn windows(&mut self) -> Vec<Window> {
+        let mut rows: BTreeMap<(ArrayId, Poly), BTreeSet<i128>> = BTreeMap::new();
+        walk(&self.looped.body, &mut |stmt| match stmt {
+            Stmt::Load { result, access } if self.schedule.slides && self.schedule.unmasked.contains(result) => {
+                let (array, shared, constant) = self.place(access);
+                rows.entry((array, shared)).or_default().insert(constant);
+            }
+            _ => {}
+        });
+        let count = i128::from(self.lanes.count);
+        let mut windows = Vec::new();
+        for ((array, shared), constants) in rows {
+            let constants: Vec<i128> = constants.into_iter().collect();
+            for near in
+                constants.chunk_by(|a, b| b - a < count / 2).flat_map(|near| near.chunks(count as usize / 4 * 2 + 1))
+            {
+                let middle = near[(near.len() - 1) / 2];
+                let shifts: BTreeSet<i128> =
+                    near.iter().map(|at| at - middle).filter(|shift| shift.abs() < count).collect();
+                windows.extend((shifts.len() > 1).then(|| Window { centre: (array, shared.clone(), middle), shifts }));
+            }
+        }
+        windows
+    }
+
+    /// Declares the vectors before and at the first index.
+    pub fn preload(&mut self, window: &Window, first: &str) -> [String; 2] {
+        let ((array, shared, constant), element) = (&window.centre, self.element(window.centre.0));
+        let row = (*array, shared.clone() - Poly::atom(self.looped.index), *constant);
+        [-i128::from(self.lanes.count), 0].map(|shift| {
+            let (ty, address) = (self.lanes.ty(element), self.address(&row, shift));
+            self.lanes.declare(element, "window", &format!("{ty}_load((const void *)({address} + {first}))"))
+        })
+    }
+
+    pub fn slide(&mut self, window: &Window, registers: &[String; 2]) {
+        let ((array, shared, constant), count) = (&window.centre, self.lanes.count);
+        let (element, address) = (self.element(*array), self.address(&window.centre, count.into()));
+        let load = format!("{}_load((const void *)({address}))", self.lanes.ty(element));
+        let [before, here, after] =
+            [&registers[0], &registers[1], &load].map(|text| self.lanes.declare(element, "", text));
+        self.lanes.printer.line(format!("{} = {here}, {} = {after};", registers[0], registers[1]));
+        for &shift in &window.shifts {
+            let text = match shift {
+                0 => here.clone(),
+                ..0 => self.lanes.shuffle(element, &before, &here, (i128::from(count) + shift) as u32),
+                _ => self.lanes.shuffle(element, &here, &after, shift as u32),
+            };
+            self.remember((*array, shared.clone(), constant + shift), Deferred::Shuffle(text));
+        }
+    }
+
+    /// A leaf for the vector at `place`, which `source` gives when it is needed.
+    fn remember(&mut self, place: Place, source: Deferred) -> Value {
+        let element = self.element(place.0);
+        let leaf = self.lanes.printer.values.leaf(element, "");
+        self.lanes.defer(leaf, source);
+        self.loaded.last_mut().into_iter().for_each(|scope| _ = scope.insert(place.clone(), leaf));
+        leaf
+    }
+
+    /// Carries out the loads still owed from arrays that are about to be written.
+    pub fn finish_loads(&mut self, written: &BTreeSet<ArrayId>) {
+        let owed = self.loaded.iter().flatten().filter(|(place, _)| written.contains(&place.0));
+        for leaf in owed.map(|(_, &leaf)| leaf).collect::<Vec<_>>() {
+            if self.lanes.is_deferred_load(leaf) {
+                self.lanes.vector(leaf);
+            }
+        }
+    }
+
+    /// The element that lane `lane` touches.
+    fn scattered(&mut self, access: &Access) -> String {
+        let offset = self.lanes.printer.offset(access);
+        format!("{}[{}]", self.lanes.printer.array(access.array), self.lane_sum(&offset))
+    }
+
+    pub fn lane_sum(&mut self, poly: &Poly) -> String {
+        let (moving, shared) = poly.partition(|atoms, _| atoms.iter().any(|&atom| self.lanes.varying.has(atom)));
+        let mut terms = vec![self.lanes.printer.sum(&shared)];
+        for (atoms, coefficient) in moving.terms() {
+            let factor = |&atom: &Value| match atom == self.looped.index {
+                true => format!(" * ({} + lane)", self.lanes.printer.value(atom)),
+                false => format!(" * (long long){}", self.lanes.lane(atom)),
+            };
+            terms.push(format!("{coefficient}LL{}", atoms.iter().map(factor).collect::<String>()));
+        }
+        terms.join(" + ")
+    }
+
+    pub fn load(&mut self, result: Value, access: &Access, Active { bits, narrowed }: Active) {
+        if !self.lanes.varying.has(result) {
+            let element = self.lanes.printer.element(access);
+            self.lanes.printer.define(result, &if narrowed { format!("{bits} ? {element} : 0") } else { element });
+            return;
+        }
+        let (element, is_flag) = (self.element(access.array), self.lanes.printer.values.ty(result) == Type::Bool);
+        let name = if self.lanes.varying.stride(&self.lanes.printer.values, access) == Some(1) {
+            let (place, unmasked) = (self.place(access), self.schedule.unmasked.contains(&result));
+            let (ty, address) = (self.lanes.ty(element), self.address(&place, 0));
+            let load = match unmasked {
+                true => format!("{ty}_load((const void *)({address}))"),
+                false => format!("{ty}_load_some((const void *)({address}), {bits})"),
+            };
+            let steady = self.schedule.steady.contains(&result);
+            let earlier = self.loaded.iter().rev().find_map(|scope| scope.get(&place)).filter(|_| steady).copied();
+            match earlier.or_else(|| {
+                (steady && (unmasked || !narrowed)).then(|| self.remember(place, Deferred::Load(load.clone())))
+            }) {
+                Some(leaf) if is_flag => self.lanes.vector(leaf),
+                Some(leaf) => return self.lanes.defer(result, Deferred::Same(leaf)),
+                None => self.lanes.declare(element, "", &load),
+            }
+        } else {
+            let (source, name) = (self.scattered(access), self.lanes.declare(element, "", "{0}"));
+            let each_lane = self.lanes.each_lane();
+            self.lanes.printer.line(format!("{each_lane} if ({bits} >> lane & 1) {name}[lane] = {source};"));
+            name
+        };
+        if is_flag {
+            let truth = self.lanes.test(element, &format!("{name} != 0"));
+            self.lanes.define(result, &truth);
+        } else {
+            self.lanes.bind(result, name);
+        }
+    }
+
+    pub fn store(&mut self, access: &Access, value: Value, Active { bits, .. }: Active) {
+        let line = if self.lanes.varying.stride(&self.lanes.printer.values, access) == Some(1) {
+            let (element, place, mut vector) =
+                (self.element(access.array), self.place(access), self.lanes.vector(value));
+            if self.lanes.printer.values.ty(value) == Type::Bool {
+                vector = self.lanes.convert(&format!("-{vector}"), Type::Bool, element);
+            }
+            format!("{}_store_some((void *)({}), {vector}, {bits});", self.lanes.ty(element), self.address(&place, 0))
+        } else {
+            format!(
+                "{} if ({bits} >> lane & 1) {} = {};",
+                self.lanes.each_lane(),
+                self.scattered(access),
+                self.lanes.lane(value)
+            )
+        };
+        self.lanes.printer.line(line);
+    }
+}
