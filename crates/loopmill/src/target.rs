@@ -23,7 +23,7 @@ pub enum Target {
 }
 
 pub enum Planned<'a> {
-    Cpu(&'a Cpu, plan::gpu::Plan /* TEMPORARY until plan::cpu exists */),
+    Cpu(&'a Cpu, plan::cpu::Plan),
     Gpu(&'a Gpu, plan::gpu::Plan),
     Fpga(&'a Fpga, plan::fpga::Plan),
 }
@@ -88,7 +88,7 @@ impl Target {
 
     pub fn plan(&self, analysis: &Analysis, settings: &Settings) -> Result<Planned<'_>> {
         let planned = match self {
-            Self::Cpu(cpu) => Err(Diagnostic::new(Span::default(), "no CPU plan yet", "")).map(|plan| Planned::Cpu(cpu, plan)),
+            Self::Cpu(cpu) => model::cpu::choose(analysis, cpu, settings).map(|plan| Planned::Cpu(cpu, plan)),
             Self::Gpu(gpu) => model::gpu::choose(analysis, gpu, settings).map(|plan| Planned::Gpu(gpu, plan)),
             Self::Fpga(fpga) => model::fpga::choose(analysis, fpga, settings).map(|plan| Planned::Fpga(fpga, plan)),
         };
@@ -116,7 +116,7 @@ impl Planned<'_> {
 
     pub fn limit(&self, analysis: &Analysis, measured_seconds: Option<f64>) -> Limit {
         match self {
-            Self::Cpu(cpu, plan) => { let _ = (plan, cpu, measured_seconds); Limit::Compute },
+            Self::Cpu(cpu, plan) => model::cpu::limit(analysis, plan, cpu, measured_seconds),
             Self::Gpu(gpu, plan) => model::gpu::estimate(analysis, plan, gpu).limit,
             Self::Fpga(fpga, plan) => model::fpga::estimate(analysis, plan, fpga).limit,
         }
@@ -124,7 +124,7 @@ impl Planned<'_> {
 
     pub fn generate(&self, analysis: &Analysis) -> Result<Generated> {
         match self {
-            Self::Cpu(_, plan) => Ok(loopmill_codegen::cuda::generate(&loopmill_lower::gpu::lower(analysis, plan))),
+            Self::Cpu(_, plan) => Ok(loopmill_codegen::cpu::generate(&loopmill_lower::cpu::lower(analysis, plan))),
             Self::Gpu(_, plan) => Ok(loopmill_codegen::cuda::generate(&loopmill_lower::gpu::lower(analysis, plan))),
             Self::Fpga(..) => Err(unavailable(TargetName::Rtl)),
         }

@@ -2,9 +2,10 @@
 // The Himeno benchmark: point-Jacobi sweeps of a 19-point pressure equation.
 // gosa receives each sweep's residual.
 void himeno(int ni, int nj, int nk, int steps,
-            const float a[4][ni][nj][nk], const float b[3][ni][nj][nk], const float c[3][ni][nj][nk],
-            const float src[ni][nj][nk], const float mask[ni][nj][nk],
-            float p[ni][nj][nk], float next[ni][nj][nk], float gosa[steps])
+            const float a[4][ni][nj][nk], const float b[3][ni][nj][nk],
+            const float c[3][ni][nj][nk], const float src[ni][nj][nk],
+            const float mask[ni][nj][nk], float p[ni][nj][nk], float next[ni][nj][nk],
+            float gosa[steps])
 {
     const float omega = 0.8f;
 

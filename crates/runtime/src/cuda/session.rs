@@ -11,6 +11,9 @@ use std::ffi::{CString, c_void};
 use std::path::Path;
 use std::time::Instant;
 
+/// What the host code expects to be zero at the start of its workspace.
+const FAULT_RECORD_BYTES: usize = 16;
+
 /// `struct lm_needs` in generated C.
 #[repr(C)]
 struct Needs {
@@ -112,8 +115,8 @@ impl CardSession {
 
     /// Runs the kernel on what the card holds, and gives its seconds.
     fn execute(&self, memory: &Memory, call: &mut Call) -> Result<f64> {
-        // SAFETY: this is the workspace's size. The host code expects it cleared.
-        let cleared = unsafe { result::memset_d8_sync(memory.workspace, 0, self.workspace_bytes as usize) };
+        // SAFETY: every workspace begins with that record.
+        let cleared = unsafe { result::memset_d8_sync(memory.workspace, 0, FAULT_RECORD_BYTES) };
         cleared.and_then(|()| result::ctx::synchronize()).map_err(failed("clearing memory"))?;
         let services = Services { context: &self.context, workspace: memory.workspace, launch, read };
         let arrays: Vec<*mut c_void> = memory.arrays.iter().map(|&address| address as *mut c_void).collect();

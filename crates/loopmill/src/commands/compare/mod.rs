@@ -45,7 +45,7 @@ pub fn compare(options: &Compare) -> Result<Report> {
         // What goes wrong in this run is the fault of the kernel or its inputs, and would on any machine.
         Ok(built) => {
             let record = Runner { writes: true, ..runner }.measure(&instance, &cpu, &built)?;
-            enter(&cpu.target, Ok(Record { plain_seconds: baseline(&runner, &instance)?, ..record }));
+            enter(&cpu.target, Ok(Record { plain_seconds: baseline(&runner, &record)?, ..record }));
         }
         Err(error) if options.running.outputs.is_empty() => enter(&cpu.target, Err(error)),
         Err(error) => return Err(error),
@@ -114,9 +114,9 @@ fn estimate<'i>(problem: &Problem, instance: &'i Instance, target: &Target) -> R
 }
 
 /// The time of the user's C under `cc -O3 -march=native`, unless that would take minutes.
-fn baseline(runner: &Runner, instance: &Instance) -> Result<Option<f64>> {
-    if plain_seconds(instance) > LONGEST_PLAIN_SECONDS {
+fn baseline(runner: &Runner, ours: &Record) -> Result<Option<f64>> {
+    if plain_seconds(ours.instance).max(ours.seconds) > LONGEST_PLAIN_SECONDS {
         return Ok(None);
     }
-    Ok(Some(runner.plain(instance, PlainBuild::Baseline)?.seconds))
+    Ok(Some(runner.plain(ours.instance, PlainBuild::Baseline)?.seconds))
 }

@@ -27,7 +27,8 @@ pub fn page(instance: &Instance, results: &[Record], refusals: &[Refusal]) -> St
         table.row([&label(refusal.target, &refusal.device), "-", "-", &refusal.error.message, "-", "refused"]);
     }
     let notes: String = notes(results).iter().map(|note| hanging("- ", "  ", note)).collect();
-    format!("{}\n{}\n{notes}\n{}", paragraph(&instance.title()), table.render(""), paragraph(&verdict(results)))
+    let sections = [paragraph(&instance.title()), table.render(""), notes, paragraph(&verdict(results))];
+    sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 fn label(target: TargetName, device: &str) -> String {

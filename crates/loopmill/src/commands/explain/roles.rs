@@ -75,14 +75,15 @@ fn fold(reduction: &Reduction) -> &'static str {
 
 fn carried(analysis: &Analysis, sources: &Sources, dependence: &Dependence) -> String {
     let access = |span: Span, kind: &str| match sources.access(span) {
-        Some(text) => format!("the {kind} of {text} (line {})", span.line),
+        // Without its spaces, it is never wrapped.
+        Some(text) => format!("the {kind} of {} (line {})", text.replace(' ', ""), span.line),
         None => format!("the {kind} on line {}", span.line),
     };
     let write = access(dependence.write, "write");
     let other = access(dependence.other, if dependence.other_writes { "write" } else { "read" });
     let meeting = match &dependence.distances[..] {
-        _ if dependence.through_data => format!(": the data decide whether {write} meets {other} of another trip"),
-        [] => format!(": {write} may meet {other} of any other trip"),
+        _ if dependence.through_data => format!(": the data decide whether {write} meets {other} in another trip"),
+        [] => format!(" at no fixed distance: from {write} to {other}"),
         distances => {
             let plural = if distances.len() > 1 { "s" } else { "" };
             format!(" at distance{plural} {}: from {write} to {other}", listed(distances))
