@@ -21,6 +21,8 @@ pub struct Settings {
     pub window: Option<bool>,
     pub place: Option<Place>,
     pub level: Option<Level>,
+    /// The bits of the widest vector that a CPU is to use.
+    pub vector: Option<u32>,
 }
 
 /// Where an FPGA keeps the grid between passes.
@@ -70,8 +72,10 @@ impl Settings {
             ("level", "basic") => self.level = Some(Level::Basic),
             ("level", "advanced") => self.level = Some(Level::Advanced),
             ("level", _) => return Err(format!("`level` takes `none`, `basic` or `advanced`, not `{value}`")),
+            ("vector", "128" | "256" | "512") => self.vector = Some(count(value)?),
+            ("vector", _) => return Err(format!("`vector` takes 128, 256 or 512 bits, not `{value}`")),
             _ => {
-                let keys = "lanes, depth, units, tile, strip, fuse, window, place and level";
+                let keys = "lanes, depth, units, tile, strip, fuse, window, place, level and vector";
                 return Err(format!("there is no choice `{key}`; the choices are {keys}"));
             }
         }

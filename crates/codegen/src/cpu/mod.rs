@@ -42,9 +42,14 @@ pub fn generate(design: &Design) -> Generated {
         &printer.take_text(),
     ];
     let flags = ["-ftree-vectorize", "-fvect-cost-model=dynamic", "-fpredictive-commoning", "-funswitch-loops"];
+    let no_wider = match design.vector_bytes {
+        16 => Some("-mno-avx2"),
+        32 => Some("-mno-avx512f"),
+        _ => None,
+    };
     Generated {
         source: parts.join("\n"),
-        flags: flags.map(String::from).into(),
+        flags: flags.into_iter().chain(no_wider.filter(|_| cfg!(target_arch = "x86_64"))).map(String::from).collect(),
         device_source: None,
         checks: printer.checks,
     }

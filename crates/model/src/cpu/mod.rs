@@ -33,6 +33,12 @@ pub fn choose(analysis: &Analysis, cpu: &Cpu, settings: &Settings) -> Result<Pla
     if settings.place.is_some() {
         return refuse("`place` says where an FPGA keeps its grid, and means nothing on a CPU", "leave it out");
     }
+    let vector_bytes = settings.vector.map_or(cpu.vector_bytes, |bits| bits / 8);
+    if vector_bytes > cpu.vector_bytes {
+        let message = format!("this CPU's vectors have only {} bits", 8 * cpu.vector_bytes);
+        return refuse(&message, "set a smaller `vector`, or leave it out");
+    }
+    let cpu = &Cpu { vector_bytes, ..cpu.clone() };
     let as_written = settings.level() == Level::None;
     let advanced = settings.level() == Level::Advanced;
     let vectors = Vectors {

@@ -1,0 +1,113 @@
+//! The test kernels, and running them.
+
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use tempfile::TempDir;
+
+/// The scalars that give a grid's size.
+const EXTENTS: [&str; 11] = ["n", "m", "inner", "rows", "cols", "ni", "nj", "nk", "nz", "ny", "nx"];
+
+#[derive(Clone)]
+pub struct Kernel {
+    /// A file, or a name from the suite.
+    path: PathBuf,
+    arguments: Vec<(String, String)>,
+}
+
+/// A kernel, with options that are split at spaces.
+pub type Trial = (Kernel, String);
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// The values of `--set vector` that this machine can run.
+pub fn vector_widths() -> Vec<usize> {
+    let widest = 8 * loopmill_runtime::Host::detect().vector_bytes;
+    [128, 256, 512].into_iter().filter(|&bits| bits <= widest).collect()
+}
+
+impl Kernel {
+    fn at(path: PathBuf) -> Self {
+        let source = std::fs::read_to_string(&path).unwrap();
+        Self::new(path, source.lines().find_map(|line| line.strip_prefix("// args:")).unwrap_or_default())
+    }
+
+    pub fn new(path: impl Into<PathBuf>, arguments: &str) -> Self {
+        let pairs = arguments.split_whitespace().filter_map(|pair| pair.split_once('='));
+        Self { path: path.into(), arguments: pairs.map(|(name, value)| (name.into(), value.into())).collect() }
+    }
+
+    /// `name` is as in `stencils/heat2d`.
+    pub fn named(name: &str) -> Self {
+        Self::at(root().join(format!("tests/kernels/{name}.c")))
+    }
+
+    /// Those in a folder of the repository, or beside it; none if it is absent.
+    pub fn all_in(folder: &str) -> Vec<Self> {
+        let entries = std::fs::read_dir(root().join(folder)).into_iter().flatten();
+        let mut paths: Vec<PathBuf> = entries.map(|entry| entry.unwrap().path()).collect();
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == "c"));
+        paths.sort();
+        paths.into_iter().map(Self::at).collect()
+    }
+
+    /// With each of the grid's extents changed by `resize`.
+    pub fn resized(&self, mut resize: impl FnMut(u64) -> u64) -> Self {
+        let mut kernel = self.clone();
+        for (_, value) in kernel.arguments.iter_mut().filter(|(name, _)| EXTENTS.contains(&name.as_str())) {
+            *value = resize(value.parse().unwrap()).to_string();
+        }
+        kernel
+    }
+
+    pub fn with(mut self, arguments: &str) -> Self {
+        for (name, value) in Self::new("", arguments).arguments {
+            self.arguments.retain(|(own, _)| *own != name);
+            self.arguments.push((name, value));
+        }
+        self
+    }
+
+    fn words(&self, options: &str) -> Vec<String> {
+        let arguments = self.arguments.iter().map(|(name, value)| format!("--arg={name}={value}"));
+        let path = self.path.display().to_string();
+        [path].into_iter().chain(arguments).chain(options.split_whitespace().map(String::from)).collect()
+    }
+
+    /// What `loopmill COMMAND --json` prints, or else its messages.
+    pub fn call(&self, command: &str, options: &str) -> Result<Value, String> {
+        let cache = TempDir::new().unwrap();
+        let mut loopmill = Command::new(env!("CARGO_BIN_EXE_loopmill"));
+        loopmill.args([command, "--json"]).args(self.words(options)).env("LOOPMILL_CACHE", cache.path());
+        let output = loopmill.output().unwrap();
+        match output.status.success() {
+            true => Ok(serde_json::from_slice(&output.stdout).unwrap()),
+            false => Err(String::from_utf8_lossy(&output.stderr).into_owned()),
+        }
+    }
+}
+
+/// Runs all `trials`, a few at a time, and fails with those that `accepts` does not. Gives how many ran to their end.
+pub fn assert_all(trials: &[Trial], accepts: impl Fn(&Result<Value, String>) -> bool + Sync) -> usize {
+    let (next, ran, failures) = (AtomicUsize::new(0), AtomicUsize::new(0), Mutex::new(Vec::new()));
+    let work = || {
+        while let Some((kernel, options)) = trials.get(next.fetch_add(1, Ordering::Relaxed)) {
+            let options = format!("{options} --timeout=60");
+            let outcome = kernel.call("run", &options);
+            ran.fetch_add(outcome.is_ok().into(), Ordering::Relaxed);
+            if !accepts(&outcome) {
+                let said = outcome.map_or_else(|messages| messages, |result| result["check"].to_string());
+                failures.lock().unwrap().push(format!("loopmill run {}\n{said}", kernel.words(&options).join(" ")));
+            }
+        }
+    };
+    let workers = std::thread::available_parallelism().map_or(1, usize::from).min(8);
+    std::thread::scope(|scope| (0..workers).for_each(|_| _ = scope.spawn(work)));
+    let failures = failures.into_inner().unwrap();
+    assert!(failures.is_empty(), "{} of {} failed:\n{}", failures.len(), trials.len(), failures.join("\n"));
+    ran.into_inner()
+}

@@ -1,0 +1,5 @@
+//! The CPU back end, through the `loopmill` command: its results are the plain C's, and its plans are the expected ones.
+
+mod exactness;
+mod kernels;
+mod plans;

@@ -1,0 +1,39 @@
+//! What the planner chooses. These kernels are only explained, so their sizes may be large.
+
+use crate::kernels::Kernel;
+use serde_json::Value;
+
+fn plan(kernel: &Kernel, options: &str) -> Value {
+    kernel.call("explain", options).unwrap()["plan"].clone()
+}
+
+fn depth(kernel: &Kernel) -> u64 {
+    plan(kernel, "")["depth"].as_u64().unwrap()
+}
+
+#[test]
+fn large_stencils_get_several_sweeps_a_pass() {
+    let large = |name| Kernel::named(name).with("n=4096 m=4096 steps=16");
+    assert!(depth(&Kernel::new("himeno", "")) > 1);
+    assert!(depth(&Kernel::new("hotspot", "")) > 1);
+    assert!(depth(&large("stencils/seidel")) > 1);
+    // One of its steps alone has three.
+    assert!(depth(&large("stencils/fdtd")) > 3);
+}
+
+#[test]
+fn every_spelling_of_heat2d_is_chained_and_vectorised() {
+    let lanes = plan(&Kernel::named("stencils/heat2d"), "")["lanes"].clone();
+    for spelling in
+        ["clamp_helper", "clamp_min", "clamp_select", "copy", "flat", "memcpy", "parity", "periodic", "swap"]
+    {
+        let plan = plan(&Kernel::named(&format!("stencils/heat2d_{spelling}")).with("n=6007 steps=13"), "");
+        assert!(plan["depth"].as_u64() >= Some(4) && plan["lanes"] == lanes, "{spelling}: {plan}");
+    }
+}
+
+#[test]
+fn the_width_of_vectors_can_be_forced() {
+    assert_eq!(plan(&Kernel::named("stencils/heat2d"), "--set vector=128")["lanes"], 4);
+    assert_eq!(plan(&Kernel::named("stencils/box9"), "--set vector=128")["lanes"], 2);
+}
