@@ -2,7 +2,7 @@
 
 use crate::cli::{RunOptions, TargetName};
 use crate::error::{Result, Status};
-use crate::judge::{self, Verdict, rounding, smaller};
+use crate::judge::{self, Verdict, smaller};
 use crate::problem::{Instance, Problem};
 use crate::progress::Progress;
 use crate::record::Record;
@@ -99,27 +99,30 @@ impl Trial<'_> {
     fn judged(&self, job: &Job) -> Result<(Outcome, Verdict)> {
         let outcome = self.run(job, Some(&self.judge()))?;
         let verdict = match &outcome.check {
-            Check::Failed(mismatch)
-                if !self.built.program.exact
-                    && rounding::may_decide(&self.instance.analysis.kernel, &mismatch.array)
-                    && self.is_identical_when_exact()? =>
-            {
-                Verdict { parted: Some(mismatch.clone()), ..Verdict::of(Check::Close) }
-            }
+            Check::Failed(mismatch) if mismatch.excusable => match self.check_when_exact()? {
+                Check::Identical | Check::Close => {
+                    Verdict { parted: Some(mismatch.clone()), ..Verdict::of(Check::Close) }
+                }
+                failed @ Check::Failed(_) => Verdict::of(failed),
+                _ => Verdict::of(outcome.check.clone()),
+            },
             check => Verdict::of(check.clone()),
         };
         Ok((outcome, verdict))
     }
 
-    fn is_identical_when_exact(&self) -> Result<bool> {
+    fn check_when_exact(&self) -> Result<Check> {
         let same = Settings { exact: true, ..self.built.same_choices()? };
-        // The lanes and units of a float sum are themselves a reordering, which an exact build refuses.
-        let nearest = Settings { lanes: None, units: None, ..same.clone() };
-        let build = |settings| self.processor.build(&self.instance.analysis, settings);
-        let Ok(built) = build(&same).or_else(|_| build(&nearest)) else { return Ok(false) };
+        // The lanes, units and tiles of a float sum are themselves a reordering, which an exact build refuses.
+        let in_order = Settings { lanes: None, units: None, ..same.clone() };
+        let free = Settings { exact: true, level: same.level, ..Settings::default() };
+        let Some(built) = self.first_built(self.instance, [same, in_order, free]) else { return Ok(Check::Skipped) };
         let job = self.runner.checking_job(self.instance);
-        let outcome = Trial { built: &built, ..*self }.run(&job, Some(&self.judge()))?;
-        Ok(matches!(outcome.check, Check::Identical | Check::Close))
+        Ok(Trial { built: &built, ..*self }.run(&job, Some(&self.judge()))?.check)
+    }
+
+    fn first_built(&self, instance: &Instance, choices: impl IntoIterator<Item = Settings>) -> Option<Built<'_>> {
+        choices.into_iter().find_map(|settings| self.processor.build(&instance.analysis, &settings).ok())
     }
 
     /// The verdict where the timed run itself cannot be judged, for the time or the memory that would take.
@@ -131,7 +134,9 @@ impl Trial<'_> {
             return Ok(None);
         }
         for instance in smaller::instances(self.runner.problem, self.instance, &self.built.summary, &fits) {
-            let Ok(built) = self.processor.build(&instance.analysis, &self.built.same_choices()?) else { continue };
+            let same = self.built.same_choices()?;
+            let scaled = smaller::with_tiles_to_scale(same.clone(), self.instance, &instance);
+            let Some(built) = self.first_built(&instance, [scaled, same]) else { continue };
             match (Trial { instance: &instance, built: &built, ..*self }).judged(&self.runner.checking_job(&instance)) {
                 Ok((_, verdict)) => return Ok(Some(Verdict { smaller: Some(instance.sizes()), ..verdict })),
                 // The user's data may not suit these sizes.

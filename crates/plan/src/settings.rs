@@ -43,13 +43,15 @@ pub enum Level {
     Advanced,
 }
 
-const LARGEST: u32 = 1 << 20;
+const LARGEST_COUNT: u32 = 1 << 20;
+const LARGEST_EXTENT: u32 = 1 << 30;
 
 impl Settings {
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
+        let largest = if matches!(key, "tile" | "strip") { LARGEST_EXTENT } else { LARGEST_COUNT };
         let count = |text: &str| {
-            let count = text.parse().ok().filter(|count| (1..=LARGEST).contains(count));
-            count.ok_or_else(|| format!("`{key}` takes a whole number from 1 to {LARGEST}, not `{text}`"))
+            let count = text.parse().ok().filter(|count| (1..=largest).contains(count));
+            count.ok_or_else(|| format!("`{key}` takes a whole number from 1 to {largest}, not `{text}`"))
         };
         let switch = || match value {
             "on" | "true" | "yes" | "1" => Ok(true),

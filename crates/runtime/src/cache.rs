@@ -33,7 +33,7 @@ impl Cache {
     /// In the first that can be written of `$LOOPMILL_CACHE`, `$XDG_CACHE_HOME/loopmill` and `~/.cache/loopmill`,
     /// else in a temporary folder.
     pub fn open() -> Result<Self> {
-        let places = [("LOOPMILL_CACHE", "."), ("XDG_CACHE_HOME", "loopmill"), ("HOME", ".cache/loopmill")];
+        let places = [("LOOPMILL_CACHE", ""), ("XDG_CACHE_HOME", "loopmill"), ("HOME", ".cache/loopmill")];
         let folder =
             |(variable, within)| Some(Path::new(&env::var_os(variable).filter(|v| !v.is_empty())?).join(within));
         if let Some(cache) = places.into_iter().filter_map(folder).find_map(|folder| Self::at(&folder).ok()) {

@@ -36,6 +36,8 @@ pub struct ArrayInput {
 pub struct Inputs {
     pub scalars: Vec<Scalar>,
     pub arrays: Vec<ArrayInput>,
+    /// Of the arrays that the kernel declares itself, where the scalars tell their sizes.
+    pub local_bytes: u64,
 }
 
 impl ArrayInput {
@@ -46,7 +48,7 @@ impl ArrayInput {
 }
 
 impl Inputs {
-    /// Of all arrays. Saturates.
+    /// Of all argument arrays. Saturates.
     pub fn bytes(&self) -> u64 {
         self.arrays.iter().map(ArrayInput::bytes).fold(0, u64::saturating_add)
     }

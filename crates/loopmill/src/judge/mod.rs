@@ -2,14 +2,14 @@
 //!
 //! The rules for comparing two results are `loopmill_runtime`'s.
 
-pub mod rounding;
+mod rounding;
 pub mod smaller;
 
 use crate::cli::TargetName;
 use crate::problem::{Instance, Problem, sizes_text};
 use crate::report::units;
 use loopmill_ir::{Kernel, Math, Op, Stmt};
-use loopmill_runtime::{Check, Judge, Mismatch};
+use loopmill_runtime::{Check, Judge, Mismatch, Rule};
 
 /// Where the plain C would take longer, the plan is checked at a smaller size.
 pub const LONG_SECONDS: f64 = 4.0;
@@ -49,10 +49,16 @@ impl Verdict {
         let place = self.place();
         let place = if place.is_empty() { place } else { format!(" (the same plan,{place})") };
         match (&self.check, &self.parted) {
-            (_, Some(parted)) => format!(
-                "close{place}: rounding decided a comparison, and the runs part where {parted}; \
-                 under --exact the same plan agrees with the plain C"
-            ),
+            (_, Some(parted)) => {
+                let cause = match parted.rule {
+                    Rule::Loose { .. } => "the plain C's own rounding error is too large to judge by",
+                    _ => "rounding decided a comparison",
+                };
+                format!(
+                    "close{place}: {cause}, and the runs part where {parted}; \
+                     under --exact the plan agrees with the plain C"
+                )
+            }
             (Check::Identical, _) => format!("identical to the plain C{place}"),
             (Check::Close, _) => format!("close to the plain C, within its own rounding error{place}"),
             (Check::Failed(mismatch), _) => format!("failed{place}: {mismatch}"),
@@ -84,5 +90,6 @@ pub fn for_kernel(problem: &Problem, kernel: &Kernel, target: TargetName) -> Jud
         wide: problem.wide.clone(),
         foreign_maths: target != TargetName::Cpu && calls(|math| !math.is_exact()),
         min_max: calls(|math| matches!(math, Math::Fmin | Math::Fmax)),
+        decided: rounding::decided_arrays(kernel),
     }
 }

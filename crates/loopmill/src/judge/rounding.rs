@@ -16,7 +16,8 @@ enum Drift {
     Decided,
 }
 
-pub fn may_decide(kernel: &Kernel, array: &str) -> bool {
+/// The names of those arrays.
+pub fn decided_arrays(kernel: &Kernel) -> Vec<String> {
     let mut flow = Flow { kernel, values: vec![Drift::None; kernel.values.count()], arrays: BTreeMap::new() };
     let used = kernel.values.cone(kernel.body.iter().flat_map(Stmt::all_operands));
     loop {
@@ -24,7 +25,8 @@ pub fn may_decide(kernel: &Kernel, array: &str) -> bool {
         used.iter().for_each(|&value| flow.raise(value, flow.of_operation(value)));
         flow.block(&kernel.body, Drift::None);
         if flow.values == before.0 && flow.arrays == before.1 {
-            return flow.arrays.iter().any(|(&id, &drift)| kernel[id].name == array && drift == Drift::Decided);
+            let decided = flow.arrays.iter().filter(|&(_, &drift)| drift == Drift::Decided);
+            return decided.map(|(&id, _)| kernel[id].name.clone()).collect();
         }
     }
 }
@@ -107,10 +109,9 @@ mod tests {
     use super::*;
     use crate::problem::tests::instance_of;
 
-    fn decided(body: &str) -> Vec<&'static str> {
+    fn decided(body: &str) -> Vec<String> {
         let source = format!("// args: n=9\nvoid f(int n, float x[n], float y[n], float z[n], int k[n]) {{ {body} }}");
-        let kernel = instance_of(&source).1.analysis.kernel;
-        ["y", "z", "k"].into_iter().filter(|array| may_decide(&kernel, array)).collect()
+        decided_arrays(&instance_of(&source).1.analysis.kernel)
     }
 
     #[test]

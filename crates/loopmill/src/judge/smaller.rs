@@ -6,7 +6,7 @@ use super::{LONG_SECONDS, plain_seconds};
 use crate::problem::{Instance, Problem};
 use loopmill_analysis::Analysis;
 use loopmill_ir::{End, Stmt, Value, walk};
-use loopmill_plan::Summary;
+use loopmill_plan::{Settings, Summary};
 use loopmill_runtime::Source;
 use std::collections::BTreeSet;
 
@@ -32,6 +32,22 @@ pub fn instances<'a>(
 ) -> impl Iterator<Item = Instance> + 'a {
     let search = Search::new(problem, full, plan, fits);
     [Rounding::Prime, Rounding::Halves].into_iter().filter_map(move |rounding| search.shrink(rounding))
+}
+
+/// A tile that `small` no longer holds twice, such as each thread's half of an array, shrinks with the extents.
+pub fn with_tiles_to_scale(mut settings: Settings, full: &Instance, small: &Instance) -> Settings {
+    let (_, is_extent) = roles(&full.analysis);
+    let extents = full.analysis.kernel.scalars.iter().filter(|param| is_extent.contains(&param.value));
+    let size = |instance: &Instance, value| instance.analysis.sizes.known.int(value);
+    let both = extents.filter_map(|param| size(full, param.value).zip(size(small, param.value)));
+    if let Some((full, small)) = both.filter(|(full, small)| small < full).max() {
+        for tile in settings.tile.iter_mut().flatten().chain(&mut settings.strip) {
+            if (small / 2..full).contains(&(*tile).into()) {
+                *tile = (f64::from(*tile) * small as f64 / full as f64).ceil() as u32;
+            }
+        }
+    }
+    settings
 }
 
 struct Search<'a> {
@@ -169,6 +185,16 @@ mod tests {
     fn steps_go_first_and_end_within_a_pass() {
         assert_eq!(smaller("n=1024 steps=100000 mode=5000", "64x256"), "n=1024 steps=9 mode=5000");
         assert_eq!([(1, 1), (8, 1), (6, 3), (4, 8)].map(|(depth, sweeps)| enough_steps(depth, sweeps)), [3, 17, 5, 3]);
+    }
+
+    #[test]
+    fn a_tile_that_would_swallow_the_smaller_size_shrinks_too() {
+        let (problem, full) =
+            instance_of("// args: n=4000\nvoid f(int n, float a[n]) { for (int i = 0; i < n; i++) a[i] += 1; }");
+        let small = problem.instance(&[("n".to_owned(), 1000)]).unwrap();
+        let settings = Settings { tile: Some(vec![64]), strip: Some(2000), ..Settings::default() };
+        let scaled = with_tiles_to_scale(settings, &full, &small);
+        assert_eq!((scaled.tile, scaled.strip), (Some(vec![64]), Some(500)));
     }
 
     #[test]

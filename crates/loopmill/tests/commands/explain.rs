@@ -52,7 +52,9 @@ fn the_json_has_roles_distances_and_what_stayed_serial() {
 
 #[test]
 fn the_stage_graph_shows_windows_and_edges() {
-    let sandbox = Sandbox::with(&HEAT.replace("a[i][j + 1]", "a[i][(j + 2) % n]"));
+    let whole_rows = HEAT.replace("j = 1; j < n - 1", "j = 0; j < n");
+    let wrapped = whole_rows.replace("[j + 1]", "[(j + 2) % n]").replace("[j - 1]", "[(j + n - 1) % n]");
+    let sandbox = Sandbox::with(&wrapped);
     assert_has(&sandbox.text("explain kernel.c"), &["a in the window [-1..1][-1..2], 5 taps, periodic edges"]);
     let text = sandbox.text("explain hotspot");
     assert_has(&text, &["temp in the window [-1..1][-1..1], 5 taps, clamped edges; power at the cell", "copy"]);

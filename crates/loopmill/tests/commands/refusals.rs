@@ -60,6 +60,19 @@ fn arrays_larger_than_memory() {
 }
 
 #[test]
+fn a_local_array_larger_than_memory() {
+    let sandbox = Sandbox::with(
+        "// args: n=10000000
+        void trace(long n, float out[1]) {
+            float t[n][n];
+            for (long i = 0; i < n; i++) t[i][i] = i;
+            for (long i = 0; i < n; i++) out[0] += t[n - 1 - i][n - 1 - i];
+        }",
+    );
+    sandbox.call("run kernel.c").fails(1, &["400.0 TB", "make `n` smaller"]).points_at("kernel.c", 3, "float t[n][n]");
+}
+
+#[test]
 fn a_division_by_zero() {
     let sandbox = Sandbox::with(&GATHER.replace("x[at[i]] += 1", "x[i] = 100 / at[i]"));
     sandbox.write("at.txt", "5\n0\n1\n");

@@ -81,8 +81,10 @@ fn devices_lists_the_catalogue() {
 
 #[test]
 fn doctor_finds_cc_and_says_how_to_get_what_is_missing() {
-    let report = Sandbox::new().json("doctor");
+    let sandbox = Sandbox::new();
+    let report = sandbox.json("doctor");
     let finding = |name: &str| report["findings"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap();
     assert_eq!([&finding("cc")["found"], &finding("cuda")["found"]], [true, false]);
     assert!(finding("cuda")["help"].is_string());
+    assert_eq!(finding("cache")["detail"], sandbox.path("cache").canonicalize().unwrap().to_str().unwrap());
 }

@@ -16,8 +16,10 @@ use loopmill_device::{Fpga, Resources};
 use loopmill_plan::fpga::{Part, Plan};
 use memory::{Storage, Traffic};
 
-/// The share of its pipeline's time from which a circuit is said to wait for memory.
+/// Memory and pipelines are said to keep pace with each other where one's time is at least this share of the other's.
 const NEARLY_ALL: f64 = 0.9;
+/// Beyond this share of the chip, there is no room for a second copy of the design.
+const FULL: f64 = 0.5;
 
 /// What one circuit takes over the whole run.
 #[derive(Clone, Copy, Debug, Default)]
@@ -67,12 +69,14 @@ impl Cost {
     fn limit(&self, storage: &Storage, mhz: f64, fullness: f64) -> Limit {
         let memory_cycles = storage.seconds(self.traffic) * mhz * 1e6;
         let scattered = storage.seconds(Traffic { bytes: 0.0, ..self.traffic }) * mhz * 1e6;
+        // The search balances the two, and then a full chip is what stands in the way of a deeper cascade.
+        let waiting = if fullness > FULL { self.cycles / NEARLY_ALL } else { self.cycles * NEARLY_ALL };
         if self.fill_cycles > self.cycles.max(memory_cycles) {
             Limit::Latency
-        } else if memory_cycles > NEARLY_ALL * self.cycles {
+        } else if memory_cycles > waiting {
             if 2.0 * scattered > memory_cycles { Limit::IrregularAccess } else { Limit::Bandwidth }
         } else {
-            self.stall.unwrap_or(if fullness > 0.5 { Limit::Area } else { Limit::Compute })
+            self.stall.unwrap_or(if fullness > FULL { Limit::Area } else { Limit::Compute })
         }
     }
 }

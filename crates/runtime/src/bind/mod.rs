@@ -10,8 +10,9 @@ mod sizes;
 use crate::memory::bytes_text;
 use crate::{ArrayInput, Error, Formula, Inputs, Result, Source};
 use loopmill_data::shape_text;
-use loopmill_ir::{ArrayId, Kernel, Known, ScalarParam, Span};
+use loopmill_ir::{ArrayId, Kernel, Known, ScalarParam, Span, Storage};
 use shape::Given;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -100,6 +101,7 @@ impl Binding {
                 .into_iter()
                 .map(|id| self.input(kernel, id, known))
                 .collect::<Result<_>>()?,
+            local_bytes: locals(kernel, known).map(|(_, _, bytes)| bytes).fold(0, u64::saturating_add),
         })
     }
 
@@ -199,21 +201,34 @@ pub(crate) fn unknown_name(kernel: &Kernel, span: Span, kind: &str, name: &str, 
     Error::refused(span, format!("`{}` has no {kind} named `{name}`", kernel.name), help)
 }
 
+/// The kernel's own arrays that are used and whose extents are known, each with its shape and bytes.
+fn locals<'a>(kernel: &'a Kernel, known: &'a Known) -> impl Iterator<Item = (ArrayId, Vec<usize>, u64)> + 'a {
+    Kernel::touched_by(&kernel.body).into_iter().filter(|&id| kernel[id].storage == Storage::Local).filter_map(|id| {
+        let shape: Vec<usize> = kernel.extents(id, known)?.into_iter().map(|extent| extent.max(0) as usize).collect();
+        let bytes = (shape::count(&shape) as u64).saturating_mul(kernel[id].element.bytes() as u64);
+        Some((id, shape, bytes))
+    })
+}
+
 pub(crate) fn require_memory(kernel: &Kernel, inputs: &Inputs, available: u64) -> Result<()> {
-    let Some(largest) = inputs.arrays.iter().rev().max_by_key(|array| array.bytes()) else { return Ok(()) };
-    if inputs.bytes() <= available {
+    let needed = inputs.bytes().saturating_add(inputs.local_bytes);
+    if needed <= available {
         return Ok(());
     }
+    let known = inputs.known(kernel);
+    let arguments = kernel.argument_arrays().into_iter().zip(&inputs.arrays);
+    let arrays = arguments.map(|(id, array)| (id, array.shape.clone(), array.bytes())).chain(locals(kernel, &known));
+    let Some((id, shape, bytes)) = arrays.min_by_key(|&(_, _, bytes)| Reverse(bytes)) else { return Ok(()) };
     let message = format!(
         "the arrays need {} of memory, but only {} is available; `{}` is {} and takes {}",
-        bytes_text(inputs.bytes()),
+        bytes_text(needed),
         bytes_text(available),
-        largest.name,
-        shape_text(&largest.shape),
-        bytes_text(largest.bytes()),
+        kernel[id].name,
+        shape_text(&shape),
+        bytes_text(bytes),
     );
-    let names = array_named(kernel, &largest.name).map(|id| sizes::names(kernel, id)).unwrap_or_default();
+    let names = sizes::names(kernel, id);
     let help =
         if names.is_empty() { "choose smaller sizes".to_owned() } else { format!("make {names} smaller with --arg") };
-    Err(Error::refused(largest.span, message, help))
+    Err(Error::refused(kernel[id].span, message, help))
 }

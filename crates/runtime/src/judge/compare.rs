@@ -4,6 +4,8 @@ use loopmill_data::{Array, Element, LongDouble, Plain};
 
 /// Stretches of this many bytes are first compared as memory, which is much faster.
 const STRETCH: usize = 4096;
+/// Where the plain C's own error exceeds this share of the largest value, the default rule lets too much pass.
+const TELLING_ERROR: f64 = 1.0 / 64.0;
 
 trait Float: Plain {
     /// The gap between 1 and the next value.
@@ -90,22 +92,25 @@ fn suspects(ours: &Array, plain: &Array) -> impl Iterator<Item = usize> {
     stretches.filter(|(_, (a, b))| a != b).flat_map(move |(number, _)| number * each..length.min((number + 1) * each))
 }
 
-pub(super) struct Excess {
-    pub index: usize,
+/// What the default rule makes of one array.
+pub(super) struct Weighing {
+    /// 4 times the plain C's largest error, plus 4 ulps of the largest value.
     pub allowed: f64,
+    /// The first float that is further than that from the wide run; or that is not finite, and unlike both other runs.
+    pub excess: Option<usize>,
+    /// So much is allowed that keeping the rule says little.
+    pub is_loose: bool,
 }
 
-/// The first float that breaks the default rule: it is further from `wide` than 4 times the plain C's largest error,
-/// plus 4 ulps of the largest value; or it is not finite, and neither `plain` nor `wide` agrees.
-pub(super) fn first_excess(ours: &Array, plain: &Array, wide: &Array) -> Option<Excess> {
+pub(super) fn weigh(ours: &Array, plain: &Array, wide: &Array) -> Weighing {
     match ours.element() {
-        Element::F32 => first_excess_among::<f32>(ours, plain, wide),
-        Element::F64 => first_excess_among::<f64>(ours, plain, wide),
-        _ => first_excess_among::<LongDouble>(ours, plain, wide),
+        Element::F32 => weigh_among::<f32>(ours, plain, wide),
+        Element::F64 => weigh_among::<f64>(ours, plain, wide),
+        _ => weigh_among::<LongDouble>(ours, plain, wide),
     }
 }
 
-fn first_excess_among<T: Float>(our_array: &Array, plain_array: &Array, wide: &Array) -> Option<Excess> {
+fn weigh_among<T: Float>(our_array: &Array, plain_array: &Array, wide: &Array) -> Weighing {
     let (ours, plain, wide) = (our_array.as_slice::<T>(), plain_array.as_slice::<T>(), wide.as_slice::<T>());
     // Where only the wide run overflows, the plain C is the best that is known.
     let truth = |index: usize| if wide[index].value().is_finite() { wide[index] } else { plain[index] };
@@ -123,7 +128,8 @@ fn first_excess_among<T: Float>(our_array: &Array, plain_array: &Array, wide: &A
     let passes = |index: usize| {
         ours[index].distance(truth(index)) <= allowed || ours[index].same(plain[index]) || ours[index].same(wide[index])
     };
-    suspects(our_array, plain_array).find(|&index| !passes(index)).map(|index| Excess { index, allowed })
+    let excess = suspects(our_array, plain_array).find(|&index| !passes(index));
+    Weighing { allowed, excess, is_loose: own_error > TELLING_ERROR * largest }
 }
 
 fn ulp<T: Float>(magnitude: f64) -> f64 {
@@ -149,7 +155,7 @@ mod tests {
     }
 
     fn excess(ours: &[f32], plain: &[f32], wide: &[f32]) -> Option<usize> {
-        first_excess(&floats(ours), &floats(plain), &floats(wide)).map(|excess| excess.index)
+        weigh(&floats(ours), &floats(plain), &floats(wide)).excess
     }
 
     #[test]

@@ -5,7 +5,7 @@ mod compare;
 use crate::isolate::enter;
 use crate::library::HarnessLibrary;
 use crate::{ArrayInput, Cache, Call, Harness, Inputs, PlainBuild, Result, Stage, available_memory};
-use compare::Excess;
+use compare::Weighing;
 use loopmill_data::{Array, position_of};
 use loopmill_ir::Span;
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,8 @@ pub struct Judge {
     pub foreign_maths: bool,
     /// The kernel calls `fmin` or `fmax`, so an exact build may differ in the sign of a zero.
     pub min_max: bool,
+    /// The arrays that hang on a decision which rounding can turn, such as an arg-min or a stopping test.
+    pub decided: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,7 +40,7 @@ pub enum Check {
     },
 }
 
-/// The first element that breaks the rule, in the first array that has one.
+/// The first element that breaks the rule, in the first array that has one. Arrays without an excuse go first.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mismatch {
     pub array: String,
@@ -49,6 +51,8 @@ pub struct Mismatch {
     pub ours: String,
     pub expected: String,
     pub rule: Rule,
+    /// Rounding may be all there is to it, so an exact build has the last word.
+    pub excusable: bool,
 }
 
 /// The rule that a [`Mismatch`] breaks.
@@ -60,6 +64,8 @@ pub enum Rule {
     Integers,
     /// It is further than `allowed` from `wide`, the value in higher precision.
     Tolerance { wide: String, allowed: f64 },
+    /// It keeps the tolerance, but the plain C is itself so far from `wide` that a wrong result would too.
+    Loose { wide: String },
 }
 
 impl Judge {
@@ -71,7 +77,8 @@ impl Judge {
     /// Ours and the plain C's arrays; for the default rule also those of the wide run, and its own doubled copies.
     pub(crate) fn bytes_needed(&self, inputs: &Inputs, exact: bool) -> u64 {
         let may_run_wide = (!exact || self.foreign_maths) && inputs.arrays.iter().any(|array| array.element.is_float());
-        inputs.bytes().saturating_mul(if may_run_wide { 5 } else { 2 })
+        let (arguments, locals) = if may_run_wide { (5, 2) } else { (2, 1) };
+        inputs.bytes().saturating_mul(arguments).saturating_add(inputs.local_bytes.saturating_mul(locals))
     }
 }
 
@@ -96,6 +103,7 @@ impl Mismatch {
             ours: compare::text(ours, index),
             expected: compare::text(plain, index),
             rule,
+            excusable: false,
         }
     }
 }
@@ -106,6 +114,7 @@ impl fmt::Display for Mismatch {
         write!(f, "{}{subscripts} is {}, but the plain C gives {}", self.array, self.ours, self.expected)?;
         match &self.rule {
             Rule::Tolerance { wide, allowed } => write!(f, " (in higher precision {wide}, give or take {allowed:.1e})"),
+            Rule::Loose { wide } => write!(f, " (in higher precision {wide})"),
             Rule::Bits | Rule::Integers => Ok(()),
         }
     }
@@ -114,6 +123,7 @@ impl fmt::Display for Mismatch {
 /// A judge whose reference is built.
 pub(crate) struct Trial<'a> {
     judge: &'a Judge,
+    /// How the code was built.
     exact: bool,
     cache: &'a Cache,
     span: Span,
@@ -123,7 +133,7 @@ pub(crate) struct Trial<'a> {
 impl<'a> Trial<'a> {
     pub fn prepare(judge: &'a Judge, exact: bool, cache: &'a Cache, span: Span) -> Result<Self> {
         let reference = cache.build_harness(&judge.reference, PlainBuild::Reference, span)?;
-        Ok(Self { judge, exact: exact && !judge.foreign_maths, cache, span, reference })
+        Ok(Self { judge, exact, cache, span, reference })
     }
 
     /// The verdict on the results in `ours`, and the seconds of the plain C.
@@ -134,31 +144,43 @@ impl<'a> Trial<'a> {
 
     fn compare(&self, ours: &Call, plain: &Call) -> Result<Check> {
         let inputs = ours.inputs();
-        let (mut check, mut wide) = (Check::Identical, None);
+        let (mut check, mut excusable, mut wide) = (Check::Identical, None, None);
         for (position, input) in inputs.arrays.iter().enumerate() {
             let (ours, plain) = (&ours.arrays()[position], &plain.arrays()[position]);
-            let failed = |index, rule| Ok(Check::Failed(Mismatch::at(index, input, ours, plain, rule)));
             let Some(first) = compare::first_difference(ours, plain, false) else { continue };
             check = Check::Close;
-            if !input.element.is_float() {
-                return failed(first, if self.exact { Rule::Bits } else { Rule::Integers });
-            } else if self.exact {
-                if let Some(index) = compare::first_difference(ours, plain, self.judge.min_max) {
-                    return failed(index, Rule::Bits);
-                }
-            } else if compare::first_excess(ours, plain, plain).is_some() {
+            let needs_bits = self.exact && !self.judge.foreign_maths;
+            let breach = if !input.element.is_float() {
+                Some((first, if needs_bits { Rule::Bits } else { Rule::Integers }))
+            } else if needs_bits {
+                compare::first_difference(ours, plain, self.judge.min_max).map(|index| (index, Rule::Bits))
+            } else if let Some(parting) = compare::weigh(ours, plain, plain).excess {
                 // Only now is the wide run worth its cost: within 4 ulps of the plain C, the rule holds anyway.
                 let wide = match &mut wide {
                     Some(wide) => wide,
                     None => wide.insert(self.run_wide(inputs)?),
                 };
                 let wide = &wide.arrays()[position];
-                if let Some(Excess { index, allowed }) = compare::first_excess(ours, plain, wide) {
-                    return failed(index, Rule::Tolerance { wide: compare::text(wide, index), allowed });
+                let Weighing { allowed, excess, is_loose } = compare::weigh(ours, plain, wide);
+                match excess {
+                    Some(index) => Some((index, Rule::Tolerance { wide: compare::text(wide, index), allowed })),
+                    None if is_loose && !self.exact => {
+                        Some((parting, Rule::Loose { wide: compare::text(wide, parting) }))
+                    }
+                    None => None,
                 }
+            } else {
+                None
+            };
+            let Some((index, rule)) = breach else { continue };
+            let has_excuse = matches!(rule, Rule::Loose { .. }) || self.judge.decided.contains(&input.name);
+            let mismatch = Mismatch::at(index, input, ours, plain, rule);
+            if self.exact || !has_excuse {
+                return Ok(Check::Failed(mismatch));
             }
+            excusable.get_or_insert(Mismatch { excusable: true, ..mismatch });
         }
-        Ok(check)
+        Ok(excusable.map_or(check, Check::Failed))
     }
 
     fn run_wide<'i>(&self, inputs: &'i Inputs) -> Result<Call<'i>> {
