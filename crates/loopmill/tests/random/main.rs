@@ -1,0 +1,87 @@
+//! Random kernels, at random sizes and under random plans, give the very bits of the plain C.
+
+mod generate;
+
+use generate::Random;
+use serde_json::Value;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+use tempfile::TempDir;
+
+/// Small tiles and several threads, so that a small grid has the seams of a large one.
+fn forced_plan(seed: u64) -> Vec<String> {
+    let mut random = Random(!seed);
+    let mut options = vec![format!("--threads={}", random.between(1, 4))];
+    let choices = [("depth", random.between(1, 7)), ("strip", random.between(4, 40)), ("vector", 128)];
+    options.extend(choices.iter().filter(|_| !random.one_in(3)).map(|(key, value)| format!("--set={key}={value}")));
+    options
+}
+
+/// Whether the result is identical, or else the exit status and the messages.
+fn run(kernel: &Path, options: &[String]) -> Result<(), (Option<i32>, String)> {
+    let cache = TempDir::new().unwrap();
+    let mut loopmill = Command::new(env!("CARGO_BIN_EXE_loopmill"));
+    loopmill.args(["run", "--exact", "--json", "--timeout=60"]).arg(kernel).args(options);
+    let output = loopmill.env("LOOPMILL_CACHE", cache.path()).output().unwrap();
+    match serde_json::from_slice::<Value>(&output.stdout) {
+        Ok(result) if output.status.success() && result["check"] == "identical" => Ok(()),
+        _ => {
+            let messages = String::from_utf8_lossy(&output.stderr);
+            Err((
+                output.status.code(),
+                format!("loopmill run --exact {} {}\n{messages}", kernel.display(), options.join(" ")),
+            ))
+        }
+    }
+}
+
+/// A forced plan may be refused as illegal; the compiler's own may not.
+fn check(kernel: &Path, seed: u64) -> Result<(), String> {
+    let forced = (!seed.is_multiple_of(4)).then(|| run(kernel, &forced_plan(seed)));
+    match forced {
+        None | Some(Err((Some(1), _))) => run(kernel, &[format!("--threads={}", 1 + seed % 5)]),
+        Some(outcome) => outcome,
+    }
+    .map_err(|(_, messages)| messages)
+}
+
+/// Kernels that fail are left in Cargo's folder for tests' files.
+fn check_seed(seed: u64) -> Result<(), String> {
+    let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("random_{seed}.c"));
+    std::fs::write(&path, generate::kernel(seed)).unwrap();
+    check(&path, seed).map(|()| std::fs::remove_file(&path).unwrap())
+}
+
+fn assert_all<T>(cases: impl Iterator<Item = T> + Send, check: impl Fn(T) -> Result<(), String> + Sync) {
+    let (cases, failures) = (Mutex::new(cases), Mutex::new(Vec::new()));
+    let next = || cases.lock().unwrap().next();
+    let work = || {
+        for failure in std::iter::from_fn(next).filter_map(|case| check(case).err()) {
+            failures.lock().unwrap().push(failure);
+        }
+    };
+    let workers = std::thread::available_parallelism().map_or(1, usize::from).min(8);
+    std::thread::scope(|scope| (0..workers).for_each(|_| _ = scope.spawn(work)));
+    let failures = failures.into_inner().unwrap();
+    assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n"));
+}
+
+/// `LOOPMILL_TEST_SEED` is the first seed, and `LOOPMILL_TEST_COUNT` their number.
+fn chosen_seeds() -> Range<u64> {
+    let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
+    let first = number("LOOPMILL_TEST_SEED", 1000);
+    first..first + number("LOOPMILL_TEST_COUNT", 600)
+}
+
+#[test]
+fn a_fixed_slice_of_random_kernels_is_identical() {
+    assert_all(0..45, check_seed);
+}
+
+#[test]
+#[ignore = "long"]
+fn many_random_kernels_are_identical() {
+    assert_all(chosen_seeds(), check_seed);
+}
