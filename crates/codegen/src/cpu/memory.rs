@@ -39,18 +39,18 @@ impl Body<'_, '_> {
         name
     }
 
-    fn place(&mut self, access: &Access) -> Place {
+    pub fn place(&mut self, access: &Access) -> Place {
         let offset = self.lanes.printer.offset(access);
         let constant = offset.constant_term();
         (access.array, offset - Poly::constant(constant), constant)
     }
 
-    fn address(&mut self, (array, shared, constant): &Place, shift: i128) -> String {
+    pub fn address(&mut self, (array, shared, constant): &Place, shift: i128) -> String {
         let offset = self.lanes.printer.sum(&(shared.clone() + Poly::constant(constant + shift)));
         format!("{} + ({offset})", self.lanes.printer.array(*array))
     }
 
-    fn element(&self, array: ArrayId) -> Type {
+    pub fn element(&self, array: ArrayId) -> Type {
         match self.lanes.printer.kernel[array].element {
             Type::Bool => Type::U8,
             element => element,
@@ -192,7 +192,11 @@ impl Body<'_, '_> {
             if self.lanes.printer.values.ty(value) == Type::Bool {
                 vector = self.lanes.convert(&format!("-{vector}"), Type::Bool, element);
             }
-            format!("{}_store_some((void *)({}), {vector}, {bits});", self.lanes.ty(element), self.address(&place, 0))
+            let address = self.address(&place, 0);
+            if self.schedule.late.contains(&access.array) {
+                return self.enqueue(&address, &vector);
+            }
+            format!("{}_store_some((void *)({address}), {vector}, {bits});", self.lanes.ty(element))
         } else {
             format!(
                 "{} if ({bits} >> lane & 1) {} = {};",

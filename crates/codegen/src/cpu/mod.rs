@@ -2,6 +2,7 @@
 
 mod lanes;
 mod memory;
+mod queue;
 mod tasks;
 mod vector;
 

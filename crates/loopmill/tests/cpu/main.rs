@@ -3,3 +3,4 @@
 mod exactness;
 mod kernels;
 mod plans;
+mod rows;

@@ -3,6 +3,7 @@
 mod copies;
 mod nest;
 mod pipeline;
+mod stagger;
 mod threads;
 
 pub use pipeline::{Pipeline, PipelineAxis, PipelineStage};
@@ -48,6 +49,8 @@ pub struct VectorLoop {
     pub slides: bool,
     /// Loads that no store of the loop can affect, so that one serves all with its subscripts.
     pub steady: BTreeSet<Value>,
+    /// Arrays whose stores are made a few trips late. All of those stand outside any branch, and run along a row.
+    pub late: BTreeSet<ArrayId>,
 }
 
 pub fn lower(analysis: &Analysis, plan: &Plan) -> Design {
@@ -65,6 +68,8 @@ pub fn lower(analysis: &Analysis, plan: &Plan) -> Design {
         scope: Vec::new(),
         schedules: BTreeMap::new(),
         rows: 1,
+        late_stores: false,
+        staggers: BTreeMap::new(),
         compile_in,
         kernel,
     };
@@ -108,8 +113,11 @@ struct Lowering<'a> {
     roles: BTreeMap<Value, Role>,
     scope: Vec<Frame>,
     schedules: BTreeMap<Value, Schedule>,
-    /// How many rows the current chain computes together.
+    /// How many rows the current chain computes together, and whether its stores wait.
     rows: u32,
+    late_stores: bool,
+    /// By the index of a loop over rows: the cells by which each row trails the one above it.
+    staggers: BTreeMap<Value, i64>,
 }
 
 impl Lowering<'_> {

@@ -8,6 +8,7 @@ use loopmill_analysis::{Role, midpoint};
 use loopmill_ir::{
     Access, ArrayId, BinOp, Block, Carried, Cmp, End, If, Kernel, Loop, Merge, Rewriter, Span, Stmt, Value, walk,
 };
+use loopmill_plan::cpu::Varying;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A vector loop, split where its edge tests are decided.
@@ -36,7 +37,7 @@ impl Lowering<'_> {
         let span = looped.span;
         let rebuilt = match self.row(&looped) {
             Some(row) => Some(self.single(&row, &mut state)),
-            None => self.rows_together(&looped, &mut state),
+            None => self.rows_together(&looped, &mut state).or_else(|| self.staggered(&looped, &mut state)),
         };
         let block = match rebuilt {
             Some(block) => block.into_iter().chain(self.defining(results.into_iter().zip(state), span)).collect(),
@@ -176,7 +177,26 @@ impl Lowering<'_> {
         });
         // Narrower vectors have no shuffle across two registers, and their loads less often span two cache lines.
         let slides = self.plan.vectors.window && self.plan.vectors.bytes == 64 && looped.is_innermost();
-        Schedule::Vector(VectorLoop { lanes: row.lanes, gather, unmasked, slides, steady })
+        let late = if self.late_stores { self.storable_late(looped, &steady) } else { BTreeSet::new() };
+        Schedule::Vector(VectorLoop { lanes: row.lanes, gather, unmasked, slides, steady, late })
+    }
+
+    /// The arrays that `looped` both loads and stores, in every trip along rows, and where no load sees a store.
+    fn storable_late(&self, looped: &Loop, steady: &BTreeSet<Value>) -> BTreeSet<ArrayId> {
+        let (varying, mut loaded) = (Varying::of(&self.kernel.values, looped), BTreeSet::new());
+        let mut late = Kernel::written_by(&looped.body);
+        walk(&looped.body, &mut |stmt| match stmt {
+            Stmt::Load { result, access } if steady.contains(result) => _ = loaded.insert(access.array),
+            Stmt::Store { access, .. }
+                if self.slides(looped, access) && varying.stride(&self.kernel.values, access) == Some(1) => {}
+            Stmt::Load { access, .. } | Stmt::Store { access, .. } => _ = late.remove(&access.array),
+            _ => stmt
+                .blocks()
+                .into_iter()
+                .flat_map(|inner| Kernel::written_by(inner))
+                .for_each(|array| _ = late.remove(&array)),
+        });
+        &late & &loaded
     }
 
     /// Whether `access` moves along a row with `looped`, and with nothing else inside it.

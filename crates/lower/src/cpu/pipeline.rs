@@ -7,7 +7,7 @@ use super::{Lowering, Schedule};
 use loopmill_affine::Poly;
 use loopmill_analysis::{Axis, Chain, Reduction, Role, Stage};
 use loopmill_ir::{Access, ArrayId, BinOp, Block, Carried, Cmp, End, If, Loop, Rewriter, Span, Stmt, Value, walk_mut};
-use loopmill_plan::cpu::{CopyBack, Cut, Skew, Tiling, Touches};
+use loopmill_plan::cpu::{CopyBack, Cut, Skew, Tiling, Touches, stagger};
 use std::collections::BTreeMap;
 
 const BATCH_ROUNDS: i64 = 2048;
@@ -124,14 +124,7 @@ impl Lowering<'_> {
 
     fn frame<'c>(&mut self, chain: &'c Chain, tiling: &'c Tiling) -> Frame<'c> {
         let copy = CopyBack::of(self.analysis, chain).filter(|_| tiling.without_copy);
-        let mut touches = Touches::of(chain);
-        if let Some(copy) = &copy {
-            let mut turned = touches.clone();
-            for tap in turned.iter_mut().flat_map(|stage| &mut stage.taps) {
-                tap.field = exchanged(tap.field, copy.home, copy.scratch);
-            }
-            touches.extend(turned);
-        }
+        let touches = Touches::of(chain, copy.as_ref());
         let phases = (touches.len() / chain.stages.len()) as i64;
         let sweeps = chain.sweeps() as u32 * phases as u32;
         let mut stages = Vec::new();
@@ -189,7 +182,7 @@ impl Lowering<'_> {
         let rounded = self.plus(steps, frame.phases - 1);
         let rounds = self.kernel.values.binary_int(BinOp::Div, rounded, frame.phases);
         frame.pipeline.all_sweeps = self.kernel.values.binary_int(BinOp::Mul, steps, chain.sweeps() as i64);
-        self.rows = frame.tiling.rows;
+        (self.rows, self.late_stores) = (frame.tiling.rows, frame.tiling.late_stores);
         let looped = self.counted(("round", zero, rounds), &mut [], chain.span, |this, round, _| {
             let mut stages = Vec::new();
             for phase in 0..frame.phases {
@@ -199,7 +192,7 @@ impl Lowering<'_> {
             }
             stages
         });
-        self.rows = 1;
+        (self.rows, self.late_stores) = (1, false);
         self.schedules.insert(looped.index, Schedule::Pipeline(frame.pipeline.clone()));
         block.push(Stmt::Loop(looped));
         block
@@ -306,6 +299,10 @@ impl Lowering<'_> {
             places.push(access);
         }
         let mut nest = self.windowed(stage, &limits, &mut rewriter, &mut state);
+        if let Some(lag) = stagger(chain, stage, self.plan.vectors.exact).filter(|_| self.rows > 1) {
+            let rows = rewriter.value(&mut self.kernel.values, limits[limits.len() - 2].0);
+            self.staggers.insert(rows, lag);
+        }
         if let Some(copy) = frame.copy.as_ref().filter(|_| turned) {
             let (home, scratch) = (chain.fields[copy.home].array, chain.fields[copy.scratch].array);
             walk_mut(&mut nest, &mut |stmt| {

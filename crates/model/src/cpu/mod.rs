@@ -1,5 +1,6 @@
 //! Chooses a plan for a CPU, and says what limits it.
 
+mod rows;
 mod tiling;
 
 use crate::Limit;
@@ -94,7 +95,10 @@ impl Chooser<'_> {
         }
         for (at, chain) in self.analysis.chains.iter().enumerate().filter(|(_, chain)| chain.first == looped.index) {
             let loops = block[..chain.statements].iter().filter_map(Stmt::as_loop);
-            let threads = self.threads_for(loops.map(|looped| work(&self.analysis.loops[&looped.index])).sum());
+            let all: f64 = loops.map(|looped| work(&self.analysis.loops[&looped.index])).sum();
+            // Passes on different threads hand the grid from core to core, so each sweep must be worth that.
+            let steps = chain.time.as_ref().and_then(|time| self.analysis.loops[&time.index].trips);
+            let threads = self.threads_for(all / steps.map_or(1.0, |steps| steps.max(1.0) * chain.sweeps() as f64));
             match tiling::choose(self.analysis, at, self.cpu, self.settings, threads) {
                 Ok(Some(tiling)) => {
                     self.plan.chains.push(tiling);

@@ -1,19 +1,18 @@
 //! Sizes the tiles of one chain: as many sweeps a pass as keep its window in a core's share of the caches, and enough
 //! strips or passes for every thread.
 
-use loopmill_analysis::{Analysis, Chain, Field, Tap};
+use super::rows;
+use loopmill_analysis::{Analysis, Chain, Field};
 use loopmill_device::Cpu;
 use loopmill_ir::Diagnostic;
 use loopmill_plan::Settings;
 use loopmill_plan::cpu::{CopyBack, Cut, Skew, Tiling, Touches};
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 /// The share of the second-level cache that what one thread works on may fill.
 const NEAR_SHARE: f64 = 0.85;
 /// The most of the last-level cache that a thread counts on: a virtual machine shares it with cores that it cannot see.
 const MOST_FAR_BYTES: f64 = 3.5e6;
-/// Rows of arrays in use at once, beyond which the hardware's prefetching falls behind.
-const MOST_STREAMS: usize = 12;
 const DEEPEST: u32 = 32;
 const DEEPEST_FORCED: u32 = 4096;
 /// Cells in one visit of a stage: enough to outweigh the call.
@@ -37,6 +36,7 @@ pub(super) fn choose(
     let sweeps = chain.steps(values, known).unwrap_or(UNKNOWN_STEPS).saturating_mul(chain.sweeps() as i64);
     let cut_up = chain.time.is_none() && settings.depth.is_some_and(|depth| joins && depth < chain.sweeps() as u32);
     if cut_up
+        || chain.statements > 1 && settings.fuse.is_none() && settings.depth.is_none() && !nests_share_an_array(chain)
         || joins && settings.fuse == Some(false)
         || chain.time.is_some() && settings.depth.map_or(sweeps < 2, |depth| depth == 1)
     {
@@ -49,6 +49,8 @@ pub(super) fn choose(
     let bytes = |field: &Field| analysis.kernel[field.array].element.bytes() as u32;
     let on_grid = chain.fields.iter().filter(|field| field.axes.iter().flatten().count() == chain.rank);
     let lanes = cpu.vector_bytes / chain.fields.iter().map(bytes).fold(4, u32::max).min(8);
+    let rows = if settings.window == Some(false) { 1 } else { rows::together(chain, cpu, settings.exact) };
+    let copy = CopyBack::of(analysis, chain);
     let sizer = Sizer {
         analysis,
         chain,
@@ -59,14 +61,16 @@ pub(super) fn choose(
         far: cpu.l2_bytes as f64 + (cpu.l3_bytes as f64 / f64::from(cpu.cores.max(1))).min(MOST_FAR_BYTES),
         lanes,
         sweeps,
+        round: Touches::of(chain, copy.as_ref()),
         base: Tiling {
             chain: at,
             depth: chain.sweeps() as u32,
             stream: None,
             strips: None,
             threads,
-            rows: if settings.window == Some(false) { 1 } else { rows(chain, cpu) },
-            without_copy: CopyBack::of(analysis, chain).is_some(),
+            rows,
+            late_stores: rows::stores_evict_loads(analysis, chain, rows),
+            without_copy: copy.is_some(),
         },
     };
     if joins && chain.time.is_some() {
@@ -76,24 +80,13 @@ pub(super) fn choose(
     }
 }
 
-/// How many rows to compute together: several where they share loads, as far as registers and prefetching last.
-fn rows(chain: &Chain, cpu: &Cpu) -> u32 {
-    let Some(axis) = chain.rank.checked_sub(2) else { return 1 };
-    let registers = if cpu.vector_bytes == 64 { 32 } else { 16 };
-    let moves = |tap: &Tap, axis: usize| tap.reach[axis].is_some_and(|reach| reach.lo != 0 || reach.hi != 0);
-    let distinct = |taps: &mut dyn Iterator<Item = &Tap>, axes: usize| {
-        let place =
-            |tap: &Tap| (tap.field, tap.reach[..axes].iter().map(|reach| reach.map(|r| (r.lo, r.hi))).collect());
-        taps.map(place).collect::<BTreeSet<(usize, Vec<_>)>>().len()
-    };
-    let sharing = chain.stages.iter().filter(|stage| stage.parallel && stage.taps.iter().any(|tap| moves(tap, axis)));
-    let best = sharing.filter(|stage| stage.is_sweep()).map(|stage| {
-        let windows = distinct(&mut stage.taps.iter().filter(|tap| moves(tap, axis + 1)), axis + 1);
-        let streams = distinct(&mut stage.taps.iter(), axis);
-        let fits = |&rows: &usize| 3 * (windows + rows - 1) + 4 <= registers && streams * rows <= MOST_STREAMS;
-        [4, 2].into_iter().find(fits).unwrap_or(1)
-    });
-    best.min().unwrap_or(1) as u32
+/// Without that, fusing them saves no traffic.
+fn nests_share_an_array(chain: &Chain) -> bool {
+    let mut first_user = BTreeMap::new();
+    chain.stages.iter().any(|stage| {
+        let mut arrays = stage.taps.iter().map(|tap| chain.fields[tap.field].array);
+        arrays.any(|array| *first_user.entry(array).or_insert(stage.origin) != stage.origin)
+    })
 }
 
 struct Sizer<'a> {
@@ -108,6 +101,7 @@ struct Sizer<'a> {
     far: f64,
     lanes: u32,
     sweeps: i64,
+    round: Vec<Touches>,
     base: Tiling,
 }
 
@@ -133,7 +127,7 @@ impl Sizer<'_> {
     }
 
     fn skew(&self, axis: usize) -> Result<Skew, Diagnostic> {
-        let skew = Skew::of(self.analysis, self.chain, &Touches::of(self.chain), self.cut(axis, 1.0))?;
+        let skew = Skew::of(self.analysis, self.chain, &self.round, self.cut(axis, 1.0))?;
         let message = "the extent of this grid is known only as the kernel runs";
         self.extents[axis]
             .map(|_| skew)
@@ -162,11 +156,11 @@ impl Sizer<'_> {
 
     /// The layers of the grid that a pass of `depth` sweeps keeps in use.
     fn layers(&self, skew: &Skew, depth: u32, step: u32) -> f64 {
-        skew.span(self.steps(depth)) as f64 + self.reach(0) + f64::from(step)
+        skew.span(self.rounds(depth)) as f64 + self.reach(0) + f64::from(step)
     }
 
-    fn steps(&self, depth: u32) -> i64 {
-        depth.div_ceil(self.chain.sweeps() as u32).into()
+    fn rounds(&self, depth: u32) -> i64 {
+        depth.div_ceil((self.chain.sweeps() * self.round.len() / self.chain.stages.len()) as u32).into()
     }
 
     /// Strips along axis 1, no wider than `widest`, of equal width and as many as the threads can share evenly.
@@ -239,7 +233,7 @@ impl Sizer<'_> {
             let mut widths = vec![None];
             if let Some(across) = &across {
                 let column = self.layers(&along, depth, 4) * self.cells_within(1) * self.cell_bytes;
-                let lag = across.span(self.steps(depth)) as f64;
+                let lag = across.span(self.rounds(depth)) as f64;
                 let budgets = [self.near, (self.near * self.far).sqrt(), 0.75 * self.far, self.far];
                 widths.retain(|_| self.forced_strip().is_none());
                 widths.extend(budgets.map(|budget| Some(self.strips((budget / column).max(1.0), lag))));
@@ -270,7 +264,7 @@ impl Sizer<'_> {
         let (step, extent) = (tiling.stream.map_or(1, |cut| cut.size), self.extents[0].unwrap_or(1.0));
         let (mut layer, mut strips, mut reread, mut edges) = (self.cells_within(0), 1.0, 1.0, 0.0);
         if let Some((cut, across)) = tiling.strips.zip(across) {
-            let (width, lag) = (f64::from(cut.size), across.span(self.steps(tiling.depth)) as f64);
+            let (width, lag) = (f64::from(cut.size), across.span(self.rounds(tiling.depth)) as f64);
             let whole = self.extents[1].unwrap_or(1.0);
             layer = width.min(whole) * self.cells_within(1);
             strips = ((whole + lag) / width).ceil();
@@ -289,7 +283,7 @@ impl Sizer<'_> {
         let from_home = FROM_FAR + (FROM_MEMORY - FROM_FAR) * beyond(self.far * f64::from(tiling.threads), grid);
         let traffic = reread * passes / self.sweeps.max(1) as f64 + beyond(self.far, window);
         // A pass can start once the one before it is a lag ahead, and strips a step after each other.
-        let lag = (along.span(self.steps(tiling.depth)) + 2 * i64::from(step)) as f64;
+        let lag = (along.span(self.rounds(tiling.depth)) + 2 * i64::from(step)) as f64;
         let (threads, tasks) = (f64::from(tiling.threads), passes * strips);
         let abreast = threads.min(strips * ((extent + lag) / lag).floor());
         let rounds = (tasks / abreast).ceil();

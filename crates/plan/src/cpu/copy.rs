@@ -26,6 +26,15 @@ impl CopyBack {
         (0..chain.stages.len()).rev().find_map(|stage| Self::at(analysis, chain, stage))
     }
 
+    /// The field that stands for `field` in every second step.
+    pub fn turned(&self, field: usize) -> usize {
+        match field {
+            _ if field == self.home => self.scratch,
+            _ if field == self.scratch => self.home,
+            _ => field,
+        }
+    }
+
     fn at(analysis: &Analysis, chain: &Chain, stage: usize) -> Option<Self> {
         let (kernel, known) = (&analysis.kernel, &analysis.sizes.known);
         let (scratch, home) = chain.stages[stage].copies()?;

@@ -3,10 +3,12 @@
 mod copy;
 mod report;
 mod skew;
+mod stagger;
 mod vector;
 
 pub use copy::CopyBack;
 pub use skew::{Skew, Touches};
+pub use stagger::stagger;
 pub use vector::{Varying, Vectors};
 
 use loopmill_analysis::{Analysis, Chain};
@@ -39,8 +41,10 @@ pub struct Tiling {
     pub stream: Option<Cut>,
     pub strips: Option<Cut>,
     pub threads: u32,
-    /// Rows computed together, sharing their loads in registers.
+    /// Rows computed together: they share their loads in registers, or overlap their recurrences by a [`stagger`].
     pub rows: u32,
+    /// Stores trail the loads by a few cache lines, where that changes no result.
+    pub late_stores: bool,
     /// The chain's [`CopyBack`] is left out, and its two arrays take turns instead.
     pub without_copy: bool,
 }
@@ -60,8 +64,9 @@ impl Tiling {
         let refuse = |span, message: &str| {
             Err(Diagnostic::new(span, message, "leave `depth`, `tile` and `strip` to the compiler"))
         };
+        let copy = CopyBack::of(analysis, chain).filter(|_| self.without_copy);
         for cut in self.stream.iter().chain(&self.strips) {
-            Skew::of(analysis, chain, &Touches::of(chain), *cut)?;
+            Skew::of(analysis, chain, &Touches::of(chain, copy.as_ref()), *cut)?;
         }
         let wraps = |cut: &Cut| chain.periods[cut.axis].is_some();
         let reorders = self.strips.is_some() || self.stream.as_ref().is_some_and(wraps);
@@ -82,7 +87,7 @@ impl Tiling {
                 );
             }
         }
-        if self.without_copy && CopyBack::of(analysis, chain).is_none() {
+        if self.without_copy && copy.is_none() {
             return refuse(chain.span, "this loop has no copy that can be left out");
         }
         Ok(())

@@ -97,6 +97,7 @@ impl<'a> Reporter<'a> {
         words.extend(tiling.stream.map(|cut| format!("streamed along axis {} in steps of {}", cut.axis, cut.size)));
         words.extend(tiling.strips.map(|cut| format!("axis {} in strips of {}", cut.axis, cut.size)));
         words.extend((tiling.rows > 1).then(|| format!("{} rows at a time", tiling.rows)));
+        words.extend(tiling.late_stores.then(|| "stores held back, out of the loads' cache sets".to_owned()));
         words.extend(tiling.without_copy.then(|| "the copy left out".to_owned()));
         words.push(count(tiling.threads, "thread"));
         self.summary.notes.push(Note { span: chain.span, text: words.join("; ") });

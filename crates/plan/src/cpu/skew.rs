@@ -4,7 +4,7 @@
 //! stage needs the larger lag. On a periodic axis each stage also begins further round the ring, by its `turn`, so
 //! that it never needs a cell from behind its own beginning.
 
-use super::Cut;
+use super::{CopyBack, Cut};
 use loopmill_analysis::{Analysis, Chain, Reach, Tap};
 use loopmill_ir::Diagnostic;
 
@@ -17,8 +17,16 @@ pub struct Touches {
 }
 
 impl Touches {
-    pub fn of(chain: &Chain) -> Vec<Self> {
-        chain.stages.iter().enumerate().map(|(stage, own)| Self { stage, taps: own.taps.clone() }).collect()
+    /// Of one round: a step, or two where the arrays of a `copy` take turns.
+    pub fn of(chain: &Chain, copy: Option<&CopyBack>) -> Vec<Self> {
+        let step = || chain.stages.iter().enumerate().map(|(stage, own)| Self { stage, taps: own.taps.clone() });
+        let turned = copy.into_iter().flat_map(|copy| {
+            step().map(|mut stage| {
+                stage.taps.iter_mut().for_each(|tap| tap.field = copy.turned(tap.field));
+                stage
+            })
+        });
+        step().chain(turned).collect()
     }
 }
 
@@ -50,7 +58,7 @@ impl Skew {
                 if !(in_order || first < second || chain.time.is_some()) {
                     continue;
                 }
-                for (a, b) in conflicts(chain, earlier, later) {
+                for (a, b) in conflicts(chain, &earlier.taps, &later.taps) {
                     let (from, to) = (reach(analysis, chain, a, cut.axis)?, reach(analysis, chain, b, cut.axis)?);
                     if in_order {
                         keeps_order(analysis, chain, a, b, cut.axis)?;
@@ -77,12 +85,12 @@ impl Skew {
     }
 }
 
-fn conflicts<'a>(
+pub(super) fn conflicts<'a>(
     chain: &'a Chain,
-    earlier: &'a Touches,
-    later: &'a Touches,
+    earlier: &'a [Tap],
+    later: &'a [Tap],
 ) -> impl Iterator<Item = (&'a Tap, &'a Tap)> {
-    let pairs = earlier.taps.iter().flat_map(|a| later.taps.iter().map(move |b| (a, b)));
+    let pairs = earlier.iter().flat_map(|a| later.iter().map(move |b| (a, b)));
     pairs.filter(|(a, b)| (a.is_store() || b.is_store()) && chain.fields[a.field].overlaps(&chain.fields[b.field]))
 }
 
