@@ -10,13 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from race import STENCILS, Track
-from tool import BenchError, Loopmill, Sizes, add_options, find_loopmill, print_table, say
+from tool import BenchError, Loopmill, Refusal, Sizes, add_options, find_loopmill, print_table, say
 
 SPEED_OVER_PEERS = {
     "cpu": {"heat2d": 1.3, "heat3d": 1.2, "wave3d": 1.1},
     "cuda": {"heat2d": 5.0, "heat3d": 1.8, "wave3d": 1.1},
 }
-SPELLING_SIZES: list[Sizes] = [{"n": 8192, "steps": 16}, {"n": 6007, "steps": 13}]
+SPELLING_SIZES: list[Sizes] = [{"n": 8192, "steps": 16}, {"n": 8191, "steps": 16}, {"n": 6007, "steps": 13}]
+SPELLING_ROUNDS = 3
+TINY_SIZES = (1, 2, 3)
 
 
 @dataclass(frozen=True)
@@ -84,14 +86,17 @@ def depth(bench: Bench) -> Iterator[Row]:
 
 
 def spellings(bench: Bench) -> Iterator[Row]:
-    def seconds(kernel: Path, sizes: Sizes) -> float:
-        return float(bench.loopmill.call("run", kernel, "--repeat=3", sizes=sizes).output["seconds"])
+    def seconds(kernel: Path, sizes: Sizes, *options: str) -> float:
+        return float(bench.loopmill.call("run", kernel, *options, sizes=sizes).output["seconds"])
 
+    plain, *others = kernels = [STENCILS / "heat2d.c", *sorted(STENCILS.glob("heat2d_*.c"))]
     for sizes in SPELLING_SIZES:
-        for kernel in sorted(STENCILS.glob("heat2d_*.c")):
-            # The plain one is timed anew each time, since the machine's speed drifts.
-            ratio = seconds(kernel, sizes) / seconds(STENCILS / "heat2d.c", sizes)
-            yield at_most(f"{kernel.stem} at n={sizes['n']}: time over heat2d's", ratio, 1.3, "x")
+        # They take turns, since the machine's speed drifts. The first round is also judged.
+        best = {kernel: seconds(kernel, sizes) for kernel in kernels}
+        for kernel in kernels * SPELLING_ROUNDS:
+            best[kernel] = min(best[kernel], seconds(kernel, sizes, "--no-check", "--repeat=2"))
+        for kernel in others:
+            yield at_most(f"{kernel.stem} at n={sizes['n']}: time over heat2d's", best[kernel] / best[plain], 1.3, "x")
 
 
 def exactness(bench: Bench) -> Iterator[Row]:
@@ -101,16 +106,25 @@ def exactness(bench: Bench) -> Iterator[Row]:
         if not cases or target not in bench.targets:
             yield Row(figure, "no such device" if cases else "no folder of cases", "all", None)
             continue
-        runs = [(case, sizes) for case in cases for sizes in sizes_of_case(case)]
-        calls = (bench.loopmill.call("run", case, "--exact", f"--target={target}", sizes=at) for case, at in runs)
-        identical = sum(call.output["check"] == "identical" for call in calls)
-        yield Row(figure, f"{identical} runs", f"all {len(runs)}", identical == len(runs))
+        checks = [exact_check(bench, case, target, sizes) for case in cases for sizes in sizes_of_case(case)]
+        identical, defined = checks.count("identical"), len(checks) - checks.count(None)
+        yield Row(figure, f"{identical} runs", f"all {defined} that stay in bounds", identical == defined)
+
+
+def exact_check(bench: Bench, case: Path, target: str, sizes: Sizes) -> str | None:
+    """None where a tiny size takes the C past an array's end."""
+    try:
+        return str(bench.loopmill.call("run", case, "--exact", f"--target={target}", sizes=sizes).output["check"])
+    except Refusal as refusal:
+        if "lies outside" in str(refusal) and sizes.get("n", 0) in TINY_SIZES:
+            return None
+        raise
 
 
 def sizes_of_case(case: Path) -> list[Sizes]:
     """Its own sizes, and those with a tiny and a larger odd `n`."""
     found = re.search(r"// args:.*\bn=(\d+)", case.read_text())
-    return [{}, *({"n": n} for n in (1, 2, 3, 5 * int(found[1]) | 1))] if found else [{}]
+    return [{}, *({"n": n} for n in (*TINY_SIZES, 5 * int(found[1]) | 1))] if found else [{}]
 
 
 def speed(bench: Bench) -> Iterator[Row]:

@@ -20,6 +20,10 @@ class BenchError(Exception):
     """A program that a figure depends on has failed."""
 
 
+class Refusal(BenchError):
+    """Loopmill has refused a kernel or its inputs."""
+
+
 @dataclass(frozen=True)
 class Call:
     """One finished call of loopmill."""
@@ -42,8 +46,11 @@ class Loopmill:
             # wait4 also tells the peak memory of the largest process among its descendants.
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)
+        ending = f"`{' '.join(map(str, command))}` ended with status {process.returncode}"
+        if process.returncode == 1:
+            raise Refusal(f"{ending}: {json.loads(text)['error']['message']}")
         if process.returncode != 0:
-            raise BenchError(f"`{' '.join(map(str, command))}` ended with status {process.returncode}")
+            raise BenchError(ending)
         peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         return Call(json.loads(text), time.perf_counter() - start, peak_bytes)
 

@@ -171,8 +171,9 @@ impl Built<'_> {
     /// Settings that force this plan, so that it can be built at another size.
     pub fn same_choices(&self) -> Result<Settings> {
         let Summary { lanes, depth, units, choices, .. } = &self.summary;
-        let mut settings =
-            Settings { lanes: Some(*lanes), depth: Some(*depth), units: Some(*units), ..self.settings.clone() };
+        // A CPU's lanes follow from each loop's types, and forcing them would move them to other loops.
+        let lanes = if matches!(self.planned, Planned::Cpu(..)) { self.settings.lanes } else { Some(*lanes) };
+        let mut settings = Settings { lanes, depth: Some(*depth), units: Some(*units), ..self.settings.clone() };
         for (key, value) in choices {
             settings.set(key, value).map_err(|why| Error::of_runtime(loopmill_runtime::Error::Internal(why), &[]))?;
         }

@@ -140,6 +140,12 @@ impl<'a, 'k> Lanes<'a, 'k> {
     pub fn convert(&mut self, text: &str, from: Type, to: Type) -> String {
         match (self.ty(from), self.ty(to)) {
             (from, to) if from == to => text.to_owned(),
+            // GCC resizes a list of lanes at once, and its own conversion by halves.
+            (old, new) if from != Type::Bool && old.element.bytes() != new.element.bytes() => {
+                let name = self.declare(from, "", text);
+                let lanes: Vec<String> = (0..self.count).map(|lane| format!("{name}[{lane}]")).collect();
+                format!("({new}){{{}}}", lanes.join(", "))
+            }
             (_, to) => format!("__builtin_convertvector({text}, {to})"),
         }
     }

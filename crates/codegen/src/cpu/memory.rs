@@ -3,9 +3,13 @@
 
 use super::lanes::Deferred;
 use super::vector::{Active, Body};
+use crate::expression::{c_type, expression};
 use loopmill_affine::Poly;
-use loopmill_ir::{Access, ArrayId, Stmt, Type, Value, walk};
+use loopmill_ir::{Access, ArrayId, Op, Stmt, Type, Value, walk};
 use std::collections::{BTreeMap, BTreeSet};
+
+/// The operations of a subscript that each lane may repeat by itself.
+const MOST_RECOMPUTED: usize = 8;
 
 /// A place in an array: the part of the offset that all lanes and neighbours share, and a constant.
 pub(super) type Place = (ArrayId, Poly, i128);
@@ -139,13 +143,27 @@ impl Body<'_, '_> {
         let (moving, shared) = poly.partition(|atoms, _| atoms.iter().any(|&atom| self.lanes.varying.has(atom)));
         let mut terms = vec![self.lanes.printer.sum(&shared)];
         for (atoms, coefficient) in moving.terms() {
-            let factor = |&atom: &Value| match atom == self.looped.index {
-                true => format!(" * ({} + lane)", self.lanes.printer.value(atom)),
-                false => format!(" * (long long){}", self.lanes.lane(atom)),
-            };
+            let factor = |&atom: &Value| format!(" * (long long){}", self.in_lane(atom));
             terms.push(format!("{coefficient}LL{}", atoms.iter().map(factor).collect::<String>()));
         }
         terms.join(" + ")
+    }
+
+    /// The integer `value` in lane `lane`. A little arithmetic on the index is cheaper than reading it from a vector.
+    fn in_lane(&mut self, value: Value) -> String {
+        if value == self.looped.index {
+            return format!("({} + lane)", self.lanes.printer.value(value));
+        }
+        let (values, varying) = (&self.lanes.printer.values, &self.lanes.varying);
+        let moving: Vec<Value> = values.cone([value]).into_iter().filter(|&part| varying.has(part)).collect();
+        let follows_index = moving.iter().all(|&part| part == self.looped.index || *values.op(part) != Op::Leaf);
+        if !(follows_index && (1..=MOST_RECOMPUTED).contains(&moving.len())) {
+            return self.lanes.lane(value);
+        }
+        let operands: Vec<String> =
+            values.op(value).operands().into_iter().map(|operand| self.in_lane(operand)).collect();
+        let values = &self.lanes.printer.values;
+        format!("(({})({}))", c_type(values.ty(value)), expression(values, value, &operands))
     }
 
     pub fn load(&mut self, result: Value, access: &Access, Active { bits, narrowed }: Active) {
@@ -173,8 +191,7 @@ impl Body<'_, '_> {
             }
         } else {
             let (source, name) = (self.scattered(access), self.lanes.declare(element, "", "{0}"));
-            let each_lane = self.lanes.each_lane();
-            self.lanes.printer.line(format!("{each_lane} if ({bits} >> lane & 1) {name}[lane] = {source};"));
+            self.each_active_lane(bits, &format!("{name}[lane] = {source};"));
             name
         };
         if is_flag {
@@ -198,13 +215,20 @@ impl Body<'_, '_> {
             }
             format!("{}_store_some((void *)({address}), {vector}, {bits});", self.lanes.ty(element))
         } else {
-            format!(
-                "{} if ({bits} >> lane & 1) {} = {};",
-                self.lanes.each_lane(),
-                self.scattered(access),
-                self.lanes.lane(value)
-            )
+            let statement = format!("{} = {};", self.scattered(access), self.lanes.lane(value));
+            return self.each_active_lane(bits, &statement);
         };
         self.lanes.printer.line(line);
+    }
+
+    /// Unrolled where all lanes are at work, so that their vectors can stay in registers.
+    fn each_active_lane(&mut self, bits: &str, statement: &str) {
+        let (each_lane, count, printer) = (self.lanes.each_lane(), self.lanes.count, &mut *self.lanes.printer);
+        printer.open(format!("if (__builtin_expect({bits} == LM_ALL({count}), 1))"));
+        printer.line(format!("#pragma GCC unroll {count}"));
+        printer.line(format!("{each_lane} {statement}"));
+        printer.otherwise();
+        printer.line(format!("{each_lane} if ({bits} >> lane & 1) {statement}"));
+        printer.close();
     }
 }

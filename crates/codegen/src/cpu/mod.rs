@@ -76,6 +76,7 @@ impl printer::Schedule for Cpu<'_> {
                 Some(Schedule::Threads(threads)) => self.threads(printer, looped, *threads),
                 Some(Schedule::Pipeline(pipeline)) => self.pipeline(printer, looped, pipeline),
                 Some(Schedule::Vector(vector)) => vector::print(printer, looped, vector, &mut self.vector_types),
+                Some(Schedule::Packed(lanes)) => self.packed(printer, looped, *lanes),
                 Some(Schedule::Short) => self.short(printer, looped),
                 None => return 0,
             },
@@ -97,6 +98,15 @@ impl Cpu<'_> {
         printer.block(rest, self);
         printer.line(format!("free((char *){} - {skew});", printer.array(array)));
         1 + rest.len()
+    }
+
+    fn packed(&mut self, printer: &mut Printer, looped: &Loop, lanes: u32) {
+        printer.hoist(looped.body.iter().flat_map(Stmt::all_operands));
+        let head = printer.loop_head(looped);
+        printer.line(format!("#pragma omp simd simdlen({lanes})"));
+        printer.open(head);
+        printer.trip(looped, &[], self);
+        printer.close();
     }
 
     fn short(&mut self, printer: &mut Printer, looped: &Loop) {

@@ -93,7 +93,7 @@ fn a_mismatch_at_the_smaller_size_fails_the_run() {
 #[test]
 fn an_array_from_a_file_keeps_its_shape_in_a_smaller_check() {
     let sandbox = Sandbox::with(
-        "// args: m=12000000
+        "// args: m=6000000
         void nearest(int n, int m, const int x[n], const int y[m], int best[m]) {
             for (int j = 0; j < m; j++) {
                 int most = 0;
@@ -105,7 +105,7 @@ fn an_array_from_a_file_keeps_its_shape_in_a_smaller_check() {
     sandbox.write("x.txt", &"3\n".repeat(1024));
     let result = sandbox.json("run kernel.c --arg x=@x.txt");
     assert_eq!([&result["check"], &result["checked_at"]["n"]], [&json!("identical"), &json!(1024)]);
-    assert!(number(&result["checked_at"]["m"]) < 12e6);
+    assert!(number(&result["checked_at"]["m"]) < 6e6);
 }
 
 #[test]

@@ -32,6 +32,8 @@ pub enum Schedule {
     /// Each trip is a task for one of so many threads. The loop carries nothing.
     Threads(u32),
     Vector(VectorLoop),
+    /// Independent trips over narrow integers, for the C compiler to put in so many lanes.
+    Packed(u32),
     /// A few trips, not worth the C compiler's own vectors.
     Short,
     /// The loop stands for its time steps, and each statement of its body for a stage.

@@ -18,6 +18,8 @@ struct Row {
     interior: Loop,
     lanes: u32,
     role: Role,
+    /// The C compiler writes its vectors.
+    packed: bool,
 }
 
 /// Arrays that may be read for three vectors past both ends of a row.
@@ -80,8 +82,8 @@ impl Lowering<'_> {
         let edges = self.interior(looped);
         let mut interior = self.substituted(looped, &edges.bindings);
         let role = self.role(looped);
-        let Self { kernel, sizes, scope, roles, .. } = self;
-        let lanes = self.plan.vectors.lanes(kernel, &interior, &mut |asked| {
+        let Self { kernel, sizes, scope, roles, analysis, .. } = self;
+        let lanes = self.plan.vectors.lanes(kernel, &analysis.sizes.known, &interior, &mut |asked| {
             roles.get(&asked.index).cloned().unwrap_or_else(|| loopmill_analysis::role(kernel, sizes, asked, scope))
         })?;
         if !edges.bindings.is_empty() {
@@ -92,7 +94,8 @@ impl Lowering<'_> {
             let bound = edges.bounds.iter().fold(bound, |bound, &edge| self.binary(BinOp::Min, bound, edge));
             interior.end = End::Before(self.binary(BinOp::Max, bound, interior.start));
         }
-        Some(Row { whole: looped.clone(), interior, lanes, role })
+        let packed = self.plan.vectors.packed_bytes(&self.kernel, &interior).is_some();
+        Some(Row { whole: looped.clone(), interior, lanes, role, packed })
     }
 
     /// `looped` with the same index and variables, and some values of its body replaced.
@@ -166,6 +169,9 @@ impl Lowering<'_> {
     }
 
     fn vector(&self, looped: &Loop, row: &Row, steady: BTreeSet<Value>, roomy: &BTreeSet<ArrayId>) -> Schedule {
+        if row.packed {
+            return Schedule::Packed(row.lanes);
+        }
         let exact = self.plan.vectors.exact;
         let gather = row.role.reductions().iter().map(|reduction| reduction.reordered(exact)).collect();
         let mut unmasked = BTreeSet::new();
@@ -222,8 +228,9 @@ impl Lowering<'_> {
             |offsets: &BTreeSet<i128>| offsets.iter().zip(offsets.iter().skip(1)).any(|(a, b)| b - a < lanes);
         // Masks cost little with AVX-512, so there a test only pays for an array that is read through a window.
         let has_masks = self.plan.vectors.bytes == 64;
-        let pays =
-            |offsets| looped.is_innermost() && (!has_masks || self.plan.vectors.window && has_neighbours(offsets));
+        let pays = |offsets| {
+            !row.packed && looped.is_innermost() && (!has_masks || self.plan.vectors.window && has_neighbours(offsets))
+        };
         let worth: BTreeSet<ArrayId> = rows.iter().filter(|(_, offsets)| pays(offsets)).map(|(row, _)| row.0).collect();
         let all: BTreeSet<ArrayId> = rows.keys().map(|row| row.0).collect();
         let mut room = Room { sure: all, tested: BTreeSet::new(), tests: Vec::new() };
@@ -310,7 +317,7 @@ impl Lowering<'_> {
         self.enter(inner);
         let row = self.row(inner);
         self.scope.pop();
-        let row = row?;
+        let row = row.filter(|row| !row.packed)?;
         let limits = [row.interior.start, row.interior.bound()?, inner.start, inner.bound()?];
         if !self.kernel.values.leaves(limits).is_disjoint(&outer.inner_leaves()) {
             return None;
@@ -323,7 +330,7 @@ impl Lowering<'_> {
         let edges = self.interior(&around);
         let (whole, interior) =
             (self.substituted(&row.whole, &edges.bindings), self.substituted(&row.interior, &edges.bindings));
-        let middle = Row { whole, interior, lanes: row.lanes, role: row.role.clone() };
+        let middle = Row { whole, interior, lanes: row.lanes, role: row.role.clone(), packed: false };
         // The row to do next travels with the other variables, as each trip takes either one row or several.
         let mut all: Vec<Value> = state.iter().copied().chain([outer.start]).collect();
         let zero = self.kernel.values.index(0);

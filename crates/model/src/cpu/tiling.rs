@@ -15,8 +15,8 @@ const NEAR_SHARE: f64 = 0.85;
 const MOST_FAR_BYTES: f64 = 3.5e6;
 const DEEPEST: u32 = 32;
 const DEEPEST_FORCED: u32 = 4096;
-/// Cells in one visit of a stage: enough to outweigh the call.
-const VISIT_CELLS: f64 = 4096.0;
+/// Elements of an array in one visit of a stage: enough to outweigh the call.
+const VISIT_ELEMENTS: f64 = 4096.0;
 /// The side of a tile whose stage reads an array across its rows.
 const CROSSING_TILE: u32 = 64;
 /// The steps assumed where only the run knows them.
@@ -47,7 +47,8 @@ pub(super) fn choose(
     }
     let extent = |axis| chain.range(axis, values, known).map(|(lo, hi)| (hi as f64 - lo as f64).max(1.0));
     let bytes = |field: &Field| analysis.kernel[field.array].element.bytes() as u32;
-    let on_grid = chain.fields.iter().filter(|field| field.axes.iter().flatten().count() == chain.rank);
+    let on_grid = || chain.fields.iter().filter(|field| field.axes.iter().flatten().count() == chain.rank);
+    let cell_elements = on_grid().map(|field| elements_in_a_cell(analysis, field)).fold(1.0, f64::max);
     let lanes = cpu.vector_bytes / chain.fields.iter().map(bytes).fold(4, u32::max).min(8);
     let rows = if settings.window == Some(false) { 1 } else { rows::together(chain, cpu, settings.exact) };
     let copy = CopyBack::of(analysis, chain);
@@ -56,10 +57,14 @@ pub(super) fn choose(
         chain,
         settings,
         extents: (0..chain.rank).map(extent).collect(),
-        cell_bytes: f64::from(on_grid.map(bytes).sum::<u32>().max(4)),
+        cell_bytes: on_grid()
+            .map(|field| f64::from(bytes(field)) * elements_in_a_cell(analysis, field))
+            .sum::<f64>()
+            .max(4.0),
+        visit_cells: VISIT_ELEMENTS / cell_elements,
         near: NEAR_SHARE * cpu.l2_bytes as f64,
         far: cpu.l2_bytes as f64 + (cpu.l3_bytes as f64 / f64::from(cpu.cores.max(1))).min(MOST_FAR_BYTES),
-        lanes,
+        lanes: if cell_elements < f64::from(2 * lanes) { lanes } else { 1 },
         sweeps,
         round: Touches::of(chain, copy.as_ref()),
         base: Tiling {
@@ -80,6 +85,14 @@ pub(super) fn choose(
     }
 }
 
+/// More than one where the grid has fewer axes than the array, so that a cell is a whole row, say.
+fn elements_in_a_cell(analysis: &Analysis, field: &Field) -> f64 {
+    let extents = analysis.kernel.view_extents(field.array, &analysis.sizes.known).unwrap_or_default();
+    let subscripts = field.axes.iter().zip(&field.component).zip(extents).rev();
+    let inside = subscripts.take_while(|((axis, _), _)| axis.is_none());
+    inside.filter(|((_, component), _)| component.is_none()).map(|(_, extent)| extent.max(1) as f64).product()
+}
+
 /// Without that, fusing them saves no traffic.
 fn nests_share_an_array(chain: &Chain) -> bool {
     let mut first_user = BTreeMap::new();
@@ -96,6 +109,7 @@ struct Sizer<'a> {
     /// Of each axis, if every stage has a known place along it.
     extents: Vec<Option<f64>>,
     cell_bytes: f64,
+    visit_cells: f64,
     /// The bytes that a thread can keep in its own cache, and in that and its share of the next.
     near: f64,
     far: f64,
@@ -145,7 +159,7 @@ impl Sizer<'_> {
 
     fn stream(&self, strip: Option<f64>) -> Cut {
         let layer = strip.map_or(self.cells_within(0), |strip| strip * self.cells_within(1));
-        Self::forced(self.cut(0, (VISIT_CELLS / layer).floor()), self.forced_step())
+        Self::forced(self.cut(0, (self.visit_cells / layer).floor()), self.forced_step())
     }
 
     /// How far the widest window spans along `axis`.
@@ -175,7 +189,9 @@ impl Sizer<'_> {
         let (chain, threads) = (self.chain, f64::from(self.base.threads));
         let along = self.skew(0)?;
         let crosses = |field: &Field| {
-            field.axes.contains(&Some(chain.rank - 1)) && field.axes.last() != Some(&Some(chain.rank - 1))
+            // Constant subscripts after it, such as a pixel's colours, leave it running along the row.
+            let last = field.axes.iter().zip(&field.component).rfind(|(_, component)| component.is_none());
+            field.axes.contains(&Some(chain.rank - 1)) && last.is_some_and(|(&axis, _)| axis != Some(chain.rank - 1))
         };
         let window = self.layers(&along, self.base.depth, 1) * self.cells_within(0) * self.cell_bytes;
         let mut options = Vec::new();

@@ -2,8 +2,8 @@
 
 use super::{Plan, Tiling};
 use crate::{Note, Summary};
-use loopmill_analysis::{Analysis, Axis, Role, Stage};
-use loopmill_ir::{End, Loop, Stmt, walk};
+use loopmill_analysis::{Analysis, Axis, Chain, Role, Stage};
+use loopmill_ir::{Block, End, Loop, Stmt, Value, walk, walk_mut};
 
 /// What runs one part of the kernel.
 #[derive(Clone, Copy, Default)]
@@ -34,8 +34,10 @@ impl Plan {
         words.extend((summary.depth > 1).then(|| format!("{} sweeps a pass", summary.depth)));
         summary.words = words.join(", ");
         if let Some(tiling) = busiest.tiling {
-            summary.choices.extend(tiling.stream.map(|stream| ("tile", stream.size.to_string())));
-            summary.choices.extend(tiling.strips.map(|strips| ("strip", strips.size.to_string())));
+            let cuts = tiling.stream.iter().chain(&tiling.strips);
+            summary
+                .choices
+                .extend(cuts.map(|cut| (if cut.axis == 0 { "tile" } else { "strip" }, cut.size.to_string())));
         }
         summary
     }
@@ -49,6 +51,23 @@ impl Plan {
 
 fn count(number: u32, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The body of `stage` as it is away from the ends of a row, where clamped and periodic loads follow `index`.
+fn interior(chain: &Chain, stage: &Stage, index: Value) -> Block {
+    let last = chain.rank - 1;
+    let along_row = |leaf: Value| {
+        let tap = stage.taps.iter().find(|tap| tap.loaded == Some(leaf) && !tap.conditional);
+        tap.is_some_and(|tap| tap.reach[last].is_some() && chain.fields[tap.field].axes.last() == Some(&Some(last)))
+    };
+    let mut body = stage.body.clone();
+    walk_mut(&mut body, &mut |stmt| match stmt {
+        Stmt::Load { result, access } if stage.axes[last].coordinate() == Some(index) && along_row(*result) => {
+            access.subscripts.last_mut().into_iter().for_each(|subscript| *subscript = index);
+        }
+        _ => {}
+    });
+    body
 }
 
 impl<'a> Reporter<'a> {
@@ -104,7 +123,7 @@ impl<'a> Reporter<'a> {
         let (values, known) = (&self.analysis.kernel.values, &self.analysis.sizes.known);
         let mut largest = (-1.0, 1);
         for stage in &chain.stages {
-            let lanes = self.stage_lanes(stage);
+            let lanes = self.stage_lanes(chain, stage);
             match lanes {
                 Some(lanes) => self
                     .summary
@@ -123,7 +142,7 @@ impl<'a> Reporter<'a> {
     }
 
     /// The lanes of a stage's last axis, or else of the first vector loop in its body.
-    fn stage_lanes(&self, stage: &Stage) -> Option<u32> {
+    fn stage_lanes(&self, chain: &Chain, stage: &Stage) -> Option<u32> {
         let along = stage.axes.iter().rev().find_map(|axis| match *axis {
             Axis::Loop { index, start, bound } => {
                 let carried = stage.reductions.iter().map(|(carried, _)| *carried).collect();
@@ -132,7 +151,7 @@ impl<'a> Reporter<'a> {
                     start,
                     end: End::Before(bound),
                     carried,
-                    body: stage.body.clone(),
+                    body: interior(chain, stage, index),
                     span: stage.span,
                 })
             }
@@ -146,7 +165,7 @@ impl<'a> Reporter<'a> {
     }
 
     fn lanes(&self, looped: &Loop, role: Option<Role>) -> Option<u32> {
-        self.plan.vectors.lanes(&self.analysis.kernel, looped, &mut |asked| {
+        self.plan.vectors.lanes(&self.analysis.kernel, &self.analysis.sizes.known, looped, &mut |asked| {
             let own = role.clone().filter(|_| asked.index == looped.index);
             own.or_else(|| Some(self.analysis.loops.get(&asked.index)?.role.clone())).unwrap_or(Role::Open)
         })

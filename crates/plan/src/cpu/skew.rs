@@ -51,7 +51,11 @@ impl Skew {
             let own = &chain.stages[earlier.stage];
             if own.axes[cut.axis].coordinate().is_none() {
                 let message = "this nest does not step through the grid like the others";
-                return Err(Diagnostic::new(own.span, message, "give its loops fixed bounds and unit steps"));
+                return Err(Diagnostic::new(
+                    own.span,
+                    message,
+                    "give its loops fixed bounds and unit steps, or leave `depth`, `tile` and `strip` to the compiler",
+                ));
             }
             for (second, later) in stages.iter().enumerate() {
                 let in_order = first == second && !own.parallel;

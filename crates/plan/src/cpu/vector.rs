@@ -2,8 +2,11 @@
 
 use loopmill_affine::Poly;
 use loopmill_analysis::Role;
-use loopmill_ir::{Access, BinOp, Kernel, Loop, Math, Op, Stmt, Type, Value, Values, walk};
+use loopmill_ir::{Access, BinOp, Kernel, Known, Loop, Math, Op, Stmt, Type, Value, Values, walk};
 use std::collections::{BTreeSet, HashSet};
+
+/// Gathering a reduction's lanes pays from this many vectors on.
+const LEAST_GATHERED: i64 = 4;
 
 /// The rule by which a plan vectorises.
 #[derive(Clone, Copy, Debug)]
@@ -19,7 +22,13 @@ pub struct Vectors {
 
 impl Vectors {
     /// The lanes of `looped`, if it is to be vectorised. A loop around others is, where they cannot do as well.
-    pub fn lanes(&self, kernel: &Kernel, looped: &Loop, role_of: &mut dyn FnMut(&Loop) -> Role) -> Option<u32> {
+    pub fn lanes(
+        &self,
+        kernel: &Kernel,
+        known: &Known,
+        looped: &Loop,
+        role_of: &mut dyn FnMut(&Loop) -> Role,
+    ) -> Option<u32> {
         let values = &kernel.values;
         let varying = Varying::of(values, looped);
         let (mut scattered, mut inner) = (0, Vec::new());
@@ -32,7 +41,12 @@ impl Vectors {
             }
             _ => scattered += usize::from(stmt.access().is_some_and(|access| varying.stride(values, access).is_none())),
         });
-        if !possible || scattered > 0 && !inner.is_empty() {
+        for nested in &inner {
+            walk(&nested.body, &mut |stmt| {
+                possible &= stmt.access().is_none_or(|access| varying.stride(values, access).is_some())
+            });
+        }
+        if !possible {
             return None;
         }
         let role = role_of(looped);
@@ -45,17 +59,50 @@ impl Vectors {
             walk(&nested.body, &mut |stmt| {
                 is_dense &= stmt.access().is_none_or(|access| own.stride(values, access).is_some())
             });
-            is_dense && role_of(nested).may_reorder(self.exact)
+            let is_long = own.width(values, nested).is_none_or(|width| !self.is_short(values, known, nested, width));
+            is_dense && is_long && role_of(nested).may_reorder(self.exact)
         };
         if inner.iter().any(&mut does_well) {
             return None;
         }
+        let width = varying.width(values, looped)?;
+        if self.is_short(values, known, looped, width) {
+            return None;
+        }
         let data = varying.data(values, looped);
-        let lanes = self.lanes.unwrap_or(self.bytes / varying.width(values, looped)? as u32);
+        let lanes = self.lanes.unwrap_or(self.bytes / self.packed_bytes(kernel, looped).unwrap_or(width) as u32);
         let by_lane = scattered + data.iter().filter(|&&value| is_by_lane(values, value)).count();
         let ordered = if role.may_reorder(self.exact) { 0 } else { looped.carried.len() };
         let all = data.len() + usize::from(!looped.body.is_empty());
-        (lanes > 1 && varying.width(values, looped).is_some() && 3 * (by_lane + ordered) < all).then_some(lanes)
+        (lanes > 1 && 3 * (by_lane + ordered) < all).then_some(lanes)
+    }
+
+    /// Whether `looped` is known to end before vectors of `width`-byte elements would pay.
+    fn is_short(&self, values: &Values, known: &Known, looped: &Loop, width: usize) -> bool {
+        let [start, bound] = [Some(looped.start), looped.bound()].map(|end| values.evaluate_int(end?, known));
+        let least = i64::from(self.bytes) / width as i64 * if looped.carried.is_empty() { 1 } else { LEAST_GATHERED };
+        self.lanes.is_none() && start.zip(bound).is_some_and(|(start, bound)| bound.saturating_sub(start) < least)
+    }
+
+    /// The bytes of the narrowest element, if `looped` only maps rows of bytes or shorts by integer arithmetic. C
+    /// widens those to `int`, so the C compiler, which knows how few bits matter, is asked to write the vectors.
+    pub fn packed_bytes(&self, kernel: &Kernel, looped: &Loop) -> Option<usize> {
+        let (values, varying) = (&kernel.values, Varying::of(&kernel.values, looped));
+        let mut narrowest = None;
+        for stmt in &looped.body {
+            let access = stmt.access()?;
+            if varying.stride(values, access)? == 1 {
+                let bytes = Some(kernel[access.array].element.bytes()).filter(|&bytes| bytes < 4)?;
+                narrowest = Some(narrowest.map_or(bytes, |least: usize| least.min(bytes)));
+            }
+        }
+        // GCC may give up on a loop that mixes truth values with integers of several widths.
+        let is_plain = |&value: &Value| {
+            let ty = values.ty(value);
+            !(varying.has(value) && (ty.is_float() || ty == Type::Bool || is_by_lane(values, value)))
+        };
+        let maps = looped.carried.is_empty() && varying.data(values, looped).iter().all(is_plain);
+        narrowest.filter(|_| maps && self.lanes.is_none())
     }
 }
 
