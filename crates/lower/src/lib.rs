@@ -1,5 +1,6 @@
 //! Designs: a plan carried out. Nothing is chosen here.
 
+mod build;
 pub mod cpu;
 mod edges;
 pub mod gpu;

@@ -100,7 +100,8 @@ mod tests {
             capability: (9, 0),
             compiler: (13, 0),
         };
-        let inputs = |length| Inputs { scalars: Vec::new(), arrays: vec![array(1, 10), array(2, length)] };
+        let inputs =
+            |length| Inputs { scalars: Vec::new(), arrays: vec![array(1, 10), array(2, length)], local_bytes: 0 };
         assert_eq!(card.require_room(&inputs(90)), Ok(()));
         let Err(Error::Refused(refusal)) = card.require_room(&inputs(91)) else { panic!("it was let through") };
         assert_eq!(refusal.span.map(|span| span.line), Some(2));

@@ -13,6 +13,8 @@ use std::time::Instant;
 
 /// What the host code expects to be zero at the start of its workspace.
 const FAULT_RECORD_BYTES: usize = 16;
+/// Generated code reads and writes aligned packs, the last of which may end past its array.
+const PACK_BYTES: usize = 16;
 
 /// `struct lm_needs` in generated C.
 #[repr(C)]
@@ -102,7 +104,7 @@ impl CardSession {
         }
         let (free, _) = result::mem_get_info().map_err(failed("asking for free memory"))?;
         // SAFETY: any size may be asked for.
-        let allocate = |bytes: usize| match unsafe { result::malloc_sync(bytes.max(1)) } {
+        let allocate = |bytes: usize| match unsafe { result::malloc_sync(bytes.max(1).next_multiple_of(PACK_BYTES)) } {
             Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => {
                 Err(too_large(call.inputs(), self.workspace_bytes, free as u64))
             }

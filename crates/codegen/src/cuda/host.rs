@@ -1,0 +1,79 @@
+//! The host's program: the kernel's outer control, with launches for its work.
+
+use crate::expression::c_type;
+use crate::printer::{Printer, Schedule};
+use loopmill_ir::Stmt;
+use loopmill_lower::gpu::{Design, Function};
+
+struct Host<'a> {
+    design: &'a Design,
+    /// Whether the card runs any check.
+    may_fault: bool,
+}
+
+/// The functions must have been printed, so that their checks are known.
+pub(super) fn print(printer: &mut Printer, design: &Design) {
+    let mut host = Host { design, may_fault: !printer.checks.is_empty() };
+    let shared: String = design.functions.iter().map(|own| format!("{}, ", shared_bytes(design, own))).collect();
+    printer.line(format!("static const uint32_t lm_shared_bytes[] = {{{shared}0}};"));
+    let (bytes, count) = (design.workspace_bytes, design.functions.len());
+    printer.line(format!("const struct lm_needs loopmill_needs = {{{bytes}u, {count}, lm_shared_bytes}};\n"));
+    printer.open("void loopmill_kernel(void *const *scalars, void *const *arrays, const lm_host *host)");
+    printer.line("const struct lm_gpu *gpu = host->gpu;");
+    printer.line("uint64_t lm_faults = gpu->workspace;");
+    printer.scalar_arguments();
+    for (at, array) in design.kernel.argument_arrays().into_iter().enumerate() {
+        printer.line(format!("uint64_t {} = (uintptr_t)arrays[{at}];", printer.array(array)));
+    }
+    for (&array, offset) in &design.offsets {
+        printer.line(format!("uint64_t {} = gpu->workspace + {offset}u;", printer.array(array)));
+    }
+    printer.block(&design.kernel.body, &mut host);
+    host.heed_faults(printer);
+    printer.close();
+}
+
+fn shared_bytes(design: &Design, function: &Function) -> i64 {
+    function.pass.map_or(0, |(stream, pass)| {
+        let streaming = &design.streams[stream];
+        streaming.itinerary.passes[pass].shared_bytes(&streaming.flow, &streaming.stream.shape)
+    })
+}
+
+impl Host<'_> {
+    fn heed_faults(&self, printer: &mut Printer) {
+        if self.may_fault {
+            printer.line("if (!lm_heed_faults(host)) return;");
+        }
+    }
+
+    fn launch(&self, printer: &mut Printer, number: usize) {
+        let function = &self.design.functions[number];
+        let mut arguments = vec!["&lm_faults".to_owned()];
+        arguments.extend(function.arrays.iter().map(|&array| format!("&{}", printer.array(array))));
+        for &value in &function.arguments {
+            arguments.push(format!("&({}){{{}}}", c_type(printer.values.ty(value)), printer.value(value)));
+        }
+        let (blocks, threads, arguments) = (printer.value(function.blocks), function.threads, arguments.join(", "));
+        printer.line(format!(
+            "if (!gpu->launch(gpu->context, {number}, {blocks}, {threads}, (void *[]){{{arguments}}})) return;"
+        ));
+    }
+}
+
+impl Schedule for Host<'_> {
+    fn print(&mut self, printer: &mut Printer, rest: &[Stmt]) -> usize {
+        match &rest[0] {
+            Stmt::Loop(looped) if self.design.launches.contains_key(&looped.index) => {
+                self.launch(printer, self.design.launches[&looped.index]);
+            }
+            Stmt::Load { result, access } => {
+                self.heed_faults(printer);
+                let (name, slot) = (printer.variable(*result, None), printer.array(access.array));
+                printer.line(format!("if (!gpu->read(gpu->context, &{name}, {slot}, sizeof {name})) return;"));
+            }
+            _ => return 0,
+        }
+        1
+    }
+}

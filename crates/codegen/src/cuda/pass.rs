@@ -1,0 +1,125 @@
+//! One pass of a stream as a function: its cells, the loop over planes, and its partial results.
+
+use super::combiner;
+use super::tile::Tile;
+use super::walk::Walk;
+use crate::expression::{c_type, literal};
+use crate::printer::{InOrder, Printer};
+use loopmill_lower::gpu::{Cell, Streaming, Within};
+use loopmill_plan::gpu::stream::{Pass, Runs, X, Y, Z};
+
+pub(super) fn print(printer: &mut Printer, streaming: &Streaming, number: usize) {
+    let pass = &streaming.itinerary.passes[number];
+    let done = printer.value(streaming.steps_done);
+    printer.line(format!("const long long steps_done = {done};"));
+    for field in streaming.fields(number) {
+        pointers(printer, streaming, pass, field);
+    }
+    for stage in streaming.stages(number) {
+        let cells = &streaming.cells[stage];
+        cell(printer, streaming, stage, &cells.anywhere, &format!("cell{stage}"));
+        if let (Within::Everywhere(inner), Some(_)) = (&cells.within, &streaming.interior) {
+            cell(printer, streaming, stage, inner, &format!("inner_cell{stage}"));
+        }
+    }
+    guards_and_shares(printer, streaming, pass);
+    let mut tile = Tile::new(streaming);
+    let carried = Walk::carried_variables(streaming, pass);
+    let at_edges = Walk::trip(streaming, pass, &mut tile, false);
+    let interior = streaming.interior.as_ref().map(|interior| {
+        let lags = pass.instances.iter().map(|instance| instance.lag);
+        let start = interior.0[Z].start + lags.clone().max().unwrap_or(0);
+        let end = interior.0[Z].end + lags.min().unwrap_or(0) - i64::from(streaming.stream.unroll - 1);
+        (
+            format!("{} && lm_within(z, {start}, {end})", tile.lies_in(interior)),
+            Walk::trip(streaming, pass, &mut tile, true),
+        )
+    });
+    let warp = tile.warp_number();
+    tile.into_lines().into_iter().chain(carried).for_each(|line| printer.line(line));
+    let ((first, last), unroll) = (pass.walk(), streaming.stream.unroll);
+    let (goes_on, advance) = (format!("z < z_to + {last}"), format!("z += {unroll}, turn += {unroll}"));
+    printer.line("unsigned turn = 0;");
+    printer.line("#pragma unroll 1");
+    printer.open(format!("for (int z = z_from + {first}; {goes_on}; {advance})"));
+    if let Some((test, lines)) = interior {
+        printer.line("#pragma unroll 1");
+        printer.open(format!("for (; {goes_on} && {test}; {advance})"));
+        lines.into_iter().for_each(|line| printer.line(line));
+        printer.close();
+        printer.line(format!("if (!({goes_on})) break;"));
+    }
+    at_edges.into_iter().for_each(|line| printer.line(line));
+    printer.close();
+    partial_results(printer, streaming, pass, &warp);
+}
+
+/// Defines where the pass finds `field`, and where it leaves it.
+fn pointers(printer: &mut Printer, streaming: &Streaming, pass: &Pass, field: usize) {
+    let (home, layout) = (&streaming.homes[field], streaming.flow.layout(field));
+    let (ty, base) = (c_type(layout.element), layout.base);
+    let chosen = |printer: &mut Printer, which| {
+        let which = printer.value(which);
+        let spares = home.copies.iter().enumerate().skip(1);
+        let tests: String =
+            spares.map(|(at, &spare)| format!("{which} == {at} ? {} : ", printer.array(spare))).collect();
+        format!("({tests}{}) + {base}", printer.array(home.copies[0]))
+    };
+    let from = chosen(printer, home.from);
+    printer.line(format!("const {ty} *const from{field} = {from};"));
+    if let Some(output) = pass.outputs.iter().find(|output| output.field == field) {
+        let (to, kept) =
+            (chosen(printer, home.to), if output.moves { "true".into() } else { printer.value(home.kept) });
+        printer.line(format!("{ty} *const to{field} = {to};"));
+        printer.line(format!("const bool kept{field} = {kept};"));
+    }
+}
+
+/// Defines the lambda that computes one cell. It takes the step, the coordinates, the window, and then its results.
+fn cell(printer: &mut Printer, streaming: &Streaming, stage: usize, cell: &Cell, name: &str) {
+    let cells = &streaming.cells[stage];
+    let places = [streaming.time.map(|time| time.0)].into_iter().chain([Z, Y, X].map(|axis| cells.coordinates[axis]));
+    let leaves: Vec<_> = places.flatten().chain(cell.window.iter().map(|own| own.0)).collect();
+    let names: Vec<String> = leaves.iter().map(|&leaf| super::fresh_for(printer, leaf)).collect();
+    let typed = leaves.iter().zip(&names).map(|(&leaf, name)| format!("{} {name}", c_type(printer.values.ty(leaf))));
+    let results = cells.own.iter().chain(cells.totals.iter().map(|total| &total.running));
+    let results = results.map(|&own| format!("{} *{}", c_type(printer.kernel[own].element), printer.array(own)));
+    let parameters = typed.chain(results).collect::<Vec<_>>().join(", ");
+    printer.open(format!("const auto {name} = [&]({parameters}) __attribute__((always_inline))"));
+    leaves.into_iter().zip(names).for_each(|(leaf, name)| printer.bind(leaf, name));
+    printer.block(&cell.body, &mut InOrder);
+    printer.close_with(";");
+}
+
+/// Defines for each instance whether it runs, if that is open, and a thread's share of its reductions.
+fn guards_and_shares(printer: &mut Printer, streaming: &Streaming, pass: &Pass) {
+    for (at, instance) in pass.instances.iter().enumerate() {
+        let cells = &streaming.cells[instance.stage];
+        if streaming.flow.parts[instance.stage].runs == Runs::Sometimes {
+            printer.line(format!("bool runs{at};"));
+            printer.open("");
+            if let Some((index, start)) = streaming.time {
+                printer.define(index, &format!("steps_done + {}", start + instance.step));
+            }
+            printer.assign(&[format!("runs{at}")], [cells.guard]);
+            printer.close();
+        }
+        for (number, total) in cells.totals.iter().enumerate() {
+            let ty = printer.kernel[total.running].element;
+            printer.line(format!("{} share{at}_{number} = {};", c_type(ty), literal(total.op.identity(ty))));
+        }
+    }
+}
+
+fn partial_results(printer: &mut Printer, streaming: &Streaming, pass: &Pass, warp: &str) {
+    let warps = streaming.tiles.warps(&streaming.flow, &streaming.stream.shape);
+    for (at, instance) in pass.instances.iter().enumerate() {
+        for (number, total) in streaming.cells[instance.stage].totals.iter().enumerate() {
+            let (share, partials) = (format!("share{at}_{number}"), printer.array(total.partials));
+            let combine = combiner(printer, total.op, printer.kernel[total.running].element);
+            printer.line(format!("{share} = lm_gather_warp({share}, {combine});"));
+            let place = format!("(steps_done + {}) * {warps} + {warp}", instance.step);
+            printer.line(format!("if (threadIdx.x % 32 == 0) {partials}[{place}] = {share};"));
+        }
+    }
+}

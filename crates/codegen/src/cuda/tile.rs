@@ -1,0 +1,133 @@
+//! What stays the same while a thread walks through its chunk: its place, its offsets and its tests.
+//!
+//! A thread's cells begin at `y` and `x`. Its tile finishes `z_from..z_to`, `y_from..y_to` and `x_from..x_to`.
+
+use loopmill_lower::gpu::Streaming;
+use loopmill_plan::gpu::stream::{Cuboid, Cuts, Halo, Layout, X, Y, Z};
+use std::collections::HashMap;
+
+const AXES: [&str; 3] = ["z", "y", "x"];
+
+pub(super) struct Tile<'a> {
+    streaming: &'a Streaming,
+    lines: Vec<String>,
+    names: HashMap<String, String>,
+}
+
+/// One of a thread's cells: its row and column.
+pub(super) type Place = (i64, i64);
+
+impl<'a> Tile<'a> {
+    pub fn new(streaming: &'a Streaming) -> Self {
+        let (flow, shape, count) = (&streaming.flow, &streaming.stream.shape, streaming.tiles.count());
+        let mut lines = vec![match flow.has_rows() || shape.warps == 1 {
+            true => "const int tile = blockIdx.x;".to_owned(),
+            // The shuffle tells the compiler that a warp's threads agree.
+            false => format!(
+                "const int tile = blockIdx.x * {} + __shfl_sync(LM_ALL, threadIdx.x / 32, 0); if (tile >= {count}) return;",
+                shape.warps
+            ),
+        }];
+        let mut faster = 1;
+        for axis in [X, Y, Z] {
+            let (name, Cuts { origin, step, before, count, .. }) = (AXES[axis], streaming.tiles.0[axis]);
+            let (start, end, last) = (flow.grid.0[axis].start, flow.grid.0[axis].end, count - 1);
+            lines.extend([
+                format!("const int {name}_tile = tile / {faster} % {count}, {name}_origin = {origin} + {name}_tile * {step};"),
+                format!("const int {name}_from = {name}_tile == 0 ? {start} : {name}_origin + {before};"),
+                format!("const int {name}_to = {name}_tile == {last} ? {end} : {name}_origin + {};", step + before),
+            ]);
+            faster *= count;
+        }
+        let row = if flow.has_rows() { format!("threadIdx.x / {} * {}", shape.across, shape.rows) } else { "0".into() };
+        lines.push(format!(
+            "const int y = y_origin + {row}, x = x_origin + threadIdx.x % {} * {};",
+            shape.across, shape.lanes
+        ));
+        Self { streaming, lines, names: HashMap::new() }
+    }
+
+    pub fn into_lines(self) -> Vec<String> {
+        self.lines
+    }
+
+    /// A name for `text`, which is defined before the walk.
+    pub fn steady(&mut self, ty: &str, text: String) -> String {
+        let name = format!("k{}", self.names.len());
+        let define = |text: &String| {
+            self.lines.push(format!("{ty} const {name} = {text};"));
+            name
+        };
+        self.names.entry(text).or_insert_with_key(define).clone()
+    }
+
+    /// The warp's place among all that leave partial results.
+    pub fn warp_number(&self) -> String {
+        match self.streaming.flow.has_rows() {
+            true => format!("tile * {} + threadIdx.x / 32", self.streaming.stream.shape.warps),
+            false => "tile".to_owned(),
+        }
+    }
+
+    /// Whether all cells of the tile lie in `cuboid`, along y and x.
+    pub fn lies_in(&mut self, cuboid: &Cuboid) -> String {
+        let test = |axis: usize| {
+            let (range, size) = (&cuboid.0[axis], self.streaming.tiles.0[axis].size);
+            format!("lm_within({}_origin, {}, {})", AXES[axis], range.start, range.end - size + 1)
+        };
+        let text = [Y, X].map(test).join(" & ");
+        self.steady("bool", text)
+    }
+
+    /// The coordinate `by` cells from the walk's or the thread's own, brought into the grid if that wraps around.
+    pub fn coordinate(&self, axis: usize, by: i64) -> String {
+        self.wrapped(axis, unwrapped(axis, by))
+    }
+
+    pub fn wrapped(&self, axis: usize, text: String) -> String {
+        self.streaming.flow.periods[axis].map(|period| format!("lm_wrap({text}, {period})")).unwrap_or(text)
+    }
+
+    /// That coordinate, or the nearest in `cuboid`.
+    pub fn clamped(&self, axis: usize, by: i64, cuboid: &Cuboid) -> String {
+        format!("lm_clamp({}, {}, {})", self.coordinate(axis, by), cuboid.0[axis].start, cuboid.0[axis].end - 1)
+    }
+
+    pub fn is_within(&self, axis: usize, by: i64, cuboid: &Cuboid) -> String {
+        format!("lm_within({}, {}, {})", self.coordinate(axis, by), cuboid.0[axis].start, cuboid.0[axis].end)
+    }
+
+    /// Whether the tile finishes that cell, or needs it right as part of `halo`.
+    pub fn is_own(axis: usize, by: i64, halo: Halo) -> String {
+        let (name, (before, after)) = (AXES[axis], halo.0[axis]);
+        format!("lm_within({}, {name}_from - {before}, {name}_to + {after})", unwrapped(axis, by))
+    }
+
+    /// Whether a cell lies in `cuboid` and, if there is a `halo`, is the tile's own; along y and x.
+    pub fn holds(&mut self, (row, column): Place, cuboid: &Cuboid, halo: Option<Halo>) -> String {
+        let along = |(axis, by)| {
+            [Some(self.is_within(axis, by, cuboid)), halo.map(|halo| Self::is_own(axis, by, halo))]
+                .into_iter()
+                .flatten()
+        };
+        let axes = [(Y, row), (X, column)].into_iter().filter(|&(axis, _)| self.streaming.flow.axes[axis].is_some());
+        let text = axes.flat_map(along).collect::<Vec<_>>().join(" & ");
+        self.steady("bool", text)
+    }
+
+    /// The offset within a plane of the `pack` cells from `place`, or of the nearest that exist.
+    pub fn offset(&mut self, layout: &Layout, (row, column): Place, pack: i64) -> String {
+        let last = (layout.cells.extent(X) - 1) / pack * pack;
+        let along_x = format!("lm_clamp({}, 0, {last}) * {}", self.coordinate(X, column), layout.strides[X]);
+        let text = format!("{} * {} + {along_x}", self.clamped(Y, row, &layout.cells), layout.strides[Y]);
+        self.steady("int", text)
+    }
+}
+
+fn unwrapped(axis: usize, by: i64) -> String {
+    match by {
+        0 => AXES[axis].to_owned(),
+        ..0 => format!("{} - {}", AXES[axis], -by),
+        _ => format!("{} + {by}", AXES[axis]),
+    }
+}

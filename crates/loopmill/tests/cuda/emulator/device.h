@@ -1,0 +1,63 @@
+/* CUDA's built-ins, for a C++ compiler. `threads.c` runs the threads. */
+#include <math.h>
+
+#define __device__
+#define __global__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
+/* One block runs at a time. Unlike `static`, this may follow `extern`. */
+#define __shared__ thread_local
+#define asm(text, ...) emulator_assembly(text)
+
+extern "C" {
+extern struct { unsigned x; } threadIdx, blockIdx;
+void __syncthreads(void);
+void emulator_assembly(const char *text);
+unsigned long long emulator_shuffle(unsigned long long bits, unsigned lane);
+}
+
+thread_local __align__(16) char lm_shared[256 << 10];
+extern "C" char *emulator_shared() { return lm_shared; }
+
+template <class T> T emulator_from(T x, unsigned lane)
+{
+    unsigned long long bits = 0;
+    __builtin_memcpy(&bits, &x, sizeof x);
+    bits = emulator_shuffle(bits, lane % 32);
+    __builtin_memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
+template <class T> T __shfl_sync(unsigned, T x, int lane) { return emulator_from(x, lane); }
+template <class T> T __shfl_xor_sync(unsigned, T x, int mask) { return emulator_from(x, threadIdx.x ^ mask); }
+template <class T> T __shfl_up_sync(unsigned, T x, unsigned by, unsigned width)
+{
+    return emulator_from(x, threadIdx.x % width >= by ? threadIdx.x - by : threadIdx.x);
+}
+template <class T> T __shfl_down_sync(unsigned, T x, unsigned by, unsigned width)
+{
+    return emulator_from(x, threadIdx.x % width + by < width ? threadIdx.x + by : threadIdx.x);
+}
+
+inline int atomicCAS(int *at, int expected, int value)
+{
+    int old = *at;
+    *at = old == expected ? value : old;
+    return old;
+}
+
+template <class... Parameters> struct emulator_call;
+template <> struct emulator_call<> {
+    template <class Kernel, class... Taken> static void with(Kernel kernel, void **, Taken... taken) { kernel(taken...); }
+};
+template <class First, class... Rest> struct emulator_call<First, Rest...> {
+    template <class Kernel, class... Taken> static void with(Kernel kernel, void **arguments, Taken... taken)
+    {
+        emulator_call<Rest...>::with(kernel, arguments + 1, taken..., *(First *)*arguments);
+    }
+};
+template <class... Parameters> void emulator_enter(void (*kernel)(Parameters...), void **arguments)
+{
+    emulator_call<Parameters...>::with(kernel, arguments);
+}

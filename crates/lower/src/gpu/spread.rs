@@ -1,0 +1,153 @@
+//! A nest as one loop over its cells, and the way from the cells' shares to its results.
+
+use super::{Lowering, Schedule};
+use crate::build::defining;
+use loopmill_analysis::ReduceOp;
+use loopmill_ir::{Access, BinOp, Block, Carried, End, Loop, Op, Rewriter, Stmt, Type, Value};
+use loopmill_plan::gpu::{Gathering, Nest, Over, Spread};
+use std::collections::BTreeSet;
+
+/// The threads that add up what the blocks have left.
+pub(super) const FINISHING_THREADS: u32 = 256;
+
+impl Lowering<'_> {
+    /// Launches the nest at `outer`. Gives the statements that then define its results, for a single block.
+    pub(super) fn grid(&mut self, outer: &Loop, spread: Spread, host: &mut Block) -> Block {
+        let nest = Nest::of(self.analysis, outer, spread.loops);
+        let gathering = nest.gathering(self.analysis, self.plan.exact).expect("the plan spreads only such nests");
+        let mut cells = self.flattened(&nest, spread);
+        let count = self.trips(&cells);
+        let each = if spread.over == Over::Grid { i64::from(spread.threads * spread.lanes) } else { 1 };
+        let steps = [(BinOp::Add, each - 1), (BinOp::Div, each), (BinOp::Min, spread.most_blocks.into())];
+        let blocks = steps.iter().fold(count, |value, &(op, by)| self.kernel.values.binary_int(op, value, by));
+        let blocks = self.kernel.values.binary_int(BinOp::Max, blocks, 1);
+        let (mut after, mut finish, mut gather) = (Vec::new(), Vec::new(), Vec::new());
+        match gathering {
+            Gathering::Tree(ops) => {
+                for (carried, &op) in cells.carried.iter_mut().zip(&ops) {
+                    let (whole, ty) = (*carried, self.kernel.values.ty(carried.result));
+                    let partials = self.workspace("partials", ty, spread.most_blocks.into(), outer.span);
+                    carried.initial = self.kernel.values.constant(op.identity(ty));
+                    carried.result = self.kernel.values.leaf_like(whole.result);
+                    let at = |subscript| Access::new(partials, vec![subscript], outer.span);
+                    after.push(Stmt::Store { access: at(self.block_number), value: carried.result });
+                    finish.push(self.total(op, (whole.initial, whole.result), blocks, |_, block| at(block)));
+                }
+                gather = ops;
+            }
+            Gathering::InOrder => {
+                let length = nest.cells(self.analysis).unwrap_or_default();
+                finish.push(self.folded_apart(&mut cells, length));
+            }
+        }
+        self.schedules.insert(cells.index, Schedule { spread, gather });
+        after.insert(0, Stmt::Loop(cells));
+        let function = self.function(after, (blocks, spread.most_blocks), spread.threads, outer.span);
+        host.push(self.launch(function));
+        finish
+    }
+
+    /// `block` for the device, with each nest that a team shares as one loop.
+    pub(super) fn with_teams(&mut self, mut block: Block) -> Block {
+        for stmt in &mut block {
+            if let (Some(spread), Stmt::Loop(outer)) = (self.plan.spread_of(stmt), &*stmt) {
+                let nest = Nest::of(self.analysis, outer, spread.loops);
+                let Some(Gathering::Tree(gather)) = nest.gathering(self.analysis, self.plan.exact) else {
+                    unreachable!("a team gathers only what may be reordered")
+                };
+                let cells = self.flattened(&nest, spread);
+                self.schedules.insert(cells.index, Schedule { spread, gather });
+                *stmt = Stmt::Loop(cells);
+            } else {
+                stmt.blocks_mut().into_iter().for_each(|inner| *inner = self.with_teams(std::mem::take(inner)));
+            }
+        }
+        block
+    }
+
+    /// A team's loop that defines `result`: `initial` with the `count` elements that `at` names gathered into it.
+    pub(super) fn total(
+        &mut self,
+        op: ReduceOp,
+        (initial, result): (Value, Value),
+        count: Value,
+        at: impl FnOnce(&mut Self, Value) -> Access,
+    ) -> Stmt {
+        let index = self.kernel.values.leaf(Type::I64, "part");
+        let access = at(self, index);
+        let (values, span) = (&mut self.kernel.values, access.span);
+        let (current, partial) = (values.leaf_like(result), values.leaf_like(result));
+        let carried = vec![Carried { initial, current, next: op.combine(values, current, partial), result }];
+        let spread =
+            Spread { over: Over::Team, loops: 1, fastest: 0, threads: FINISHING_THREADS, lanes: 4, most_blocks: 1 };
+        self.schedules.insert(index, Schedule { spread, gather: vec![op] });
+        let body = vec![Stmt::Load { result: partial, access }];
+        Stmt::Loop(Loop { index, start: values.index(0), end: End::Before(count), carried, body, span })
+    }
+
+    fn trips(&mut self, looped: &Loop) -> Value {
+        let bound = looped.bound().expect("an independent loop is counted");
+        let trips = self.kernel.values.binary(BinOp::Sub, bound, looped.start);
+        let trips = self.kernel.values.binary_int(BinOp::Max, trips, 0);
+        self.fix(trips)
+    }
+
+    fn flattened(&mut self, nest: &Nest, spread: Spread) -> Loop {
+        let (outer, body) = (nest.loops[0], self.with_teams(nest.body()));
+        if nest.loops.len() == 1 {
+            return Loop { body, carried: outer.carried.clone(), ..*outer };
+        }
+        let mut order = nest.loops.clone();
+        order[spread.fastest..].rotate_left(1);
+        let extents: Vec<Value> = order.iter().map(|looped| self.trips(looped)).collect();
+        let values = &mut self.kernel.values;
+        let count = extents[1..].iter().fold(extents[0], |count, &extent| values.binary(BinOp::Mul, count, extent));
+        // A GPU divides 64-bit numbers in software.
+        let narrow = values.int_of(count).is_some_and(|count| u32::try_from(count).is_ok());
+        let (index, ty) = (values.leaf(Type::I64, "cell"), if narrow { Type::U32 } else { Type::I64 });
+        let (mut rest, mut coordinates) = (values.cast(index, ty), Vec::new());
+        for (at, (looped, &extent)) in order.iter().zip(&extents).enumerate().rev() {
+            let extent = values.binary_int(BinOp::Max, extent, 1);
+            let extent = values.cast(extent, ty);
+            let offset = if at == 0 { rest } else { values.binary(BinOp::Rem, rest, extent) };
+            let offset = values.cast(offset, Type::I64);
+            coordinates.push((looped.index, values.binary(BinOp::Add, looped.start, offset)));
+            rest = values.binary(BinOp::Div, rest, extent);
+        }
+        let body = defining(values, coordinates, outer.span).into_iter().chain(body).collect();
+        Loop { index, start: values.index(0), end: End::Before(count), carried: nest.carried(), body, span: outer.span }
+    }
+
+    /// Makes `cells` store its terms instead of gathering them, and gives the loop that folds them in order.
+    fn folded_apart(&mut self, cells: &mut Loop, length: i64) -> Stmt {
+        let (varying, span) = (cells.inner_leaves(), cells.span);
+        let mut carried = std::mem::take(&mut cells.carried);
+        let currents: BTreeSet<Value> = carried.iter().map(|carried| carried.current).collect();
+        let values = &mut self.kernel.values;
+        let (mut terms, mut seen) = (Vec::new(), BTreeSet::new());
+        let mut pending: Vec<Value> = carried.iter().map(|carried| carried.next).collect();
+        while let Some(value) = pending.pop() {
+            if !seen.insert(value) {
+                continue;
+            }
+            match values.op(value) {
+                Op::Leaf if currents.contains(&value) => {}
+                op if values.depends_on(value, &currents) => pending.extend(op.operands()),
+                _ if values.depends_on(value, &varying) => terms.push(value),
+                _ => {}
+            }
+        }
+        let (index, place) = (values.leaf(Type::I64, "term"), values.binary(BinOp::Sub, cells.index, cells.start));
+        let (mut body, mut loaded) = (Vec::new(), Rewriter::default());
+        for term in terms {
+            let ty = self.kernel.values.ty(term);
+            let (array, result) = (self.workspace("terms", ty, length, span), self.kernel.values.leaf(ty, "term"));
+            cells.body.push(Stmt::Store { access: Access::new(array, vec![place], span), value: term });
+            body.push(Stmt::Load { result, access: Access::new(array, vec![index], span) });
+            loaded.bind(term, result);
+        }
+        let values = &mut self.kernel.values;
+        carried.iter_mut().for_each(|carried| carried.next = loaded.value(values, carried.next));
+        Stmt::Loop(Loop { index, start: values.index(0), end: End::Before(values.index(length)), carried, body, span })
+    }
+}

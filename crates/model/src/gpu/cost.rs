@@ -1,0 +1,111 @@
+//! What a card's parts can do in a second, and what a launch costs on them.
+
+use crate::{Estimate, Limit};
+use loopmill_analysis::{Analysis, OpKind, Operations};
+use loopmill_device::Gpu;
+use loopmill_ir::Type;
+use std::collections::BTreeMap;
+
+/// From one launch to the next, when the host does not wait for them.
+pub(super) const LAUNCH_SECONDS: f64 = 3e-6;
+/// For the host to wait for the card and read a number.
+pub(super) const FETCH_SECONDS: f64 = 12e-6;
+pub(super) const MEMORY_LATENCY_CYCLES: f64 = 700.0;
+/// Limits of a multiprocessor that all cards since compute capability 7.0 share.
+pub(super) const REGISTERS: u32 = 64 << 10;
+pub(super) const MOST_THREADS: u32 = 1024;
+pub(super) const RESIDENT_THREADS: u32 = 2048;
+pub(super) const RESIDENT_BLOCKS: u32 = 32;
+/// Shares of the data sheet's figures that a kernel gets.
+const BANDWIDTH_REACHED: f64 = 0.88;
+const CLOCK_HELD: f64 = 0.9;
+/// Data that fills at most this share of the L2 cache stays there, and comes so much faster.
+const CACHE_KEPT: f64 = 0.5;
+const CACHE_SPEED: f64 = 1.7;
+/// Shares of the power above idle that busy memory and busy multiprocessors draw.
+const MEMORY_POWER: f64 = 0.55;
+const COMPUTE_POWER: f64 = 0.6;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Cost {
+    /// Seconds, by what holds them up.
+    waits: BTreeMap<Limit, f64>,
+    /// The seconds for which all of the memory, and all multiprocessors, would be busy.
+    pub memory: f64,
+    pub compute: f64,
+}
+
+impl Cost {
+    pub fn of(limit: Limit, seconds: f64) -> Self {
+        Self { waits: BTreeMap::from([(limit, seconds)]), ..Self::default() }
+    }
+
+    /// A launch whose `bounds` overlap, though never wholly.
+    pub fn launch(bounds: &[(Limit, f64)], memory: f64, compute: f64) -> Self {
+        let limit = bounds.iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(Limit::Latency, |bound| bound.0);
+        let seconds = bounds.iter().map(|bound| bound.1.powi(4)).sum::<f64>().powf(0.25);
+        let mut cost = Self { memory, compute, ..Self::of(limit, seconds) };
+        cost.add(&Self::of(Limit::Latency, LAUNCH_SECONDS), 1.0);
+        cost
+    }
+
+    pub fn add(&mut self, other: &Self, times: f64) {
+        other.waits.iter().for_each(|(&limit, seconds)| *self.waits.entry(limit).or_default() += seconds * times);
+        self.memory += other.memory * times;
+        self.compute += other.compute * times;
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.waits.values().sum()
+    }
+
+    pub fn estimate(&self, gpu: &Gpu) -> Estimate {
+        let seconds = self.seconds().max(LAUNCH_SECONDS);
+        let limit = self.waits.iter().max_by(|a, b| a.1.total_cmp(b.1)).map_or(Limit::Latency, |wait| *wait.0);
+        let busy = (MEMORY_POWER * self.memory + COMPUTE_POWER * self.compute).min(seconds);
+        Estimate { seconds, joules: Some(gpu.idle_watts * seconds + (gpu.watts - gpu.idle_watts) * busy), limit }
+    }
+}
+
+/// A card, for one kernel.
+#[derive(Clone, Copy)]
+pub(super) struct Card<'a> {
+    pub gpu: &'a Gpu,
+    pub bytes_a_second: f64,
+    pub cycle_seconds: f64,
+    /// The instructions of whole warps that a multiprocessor starts in a cycle.
+    pub issue_width: f64,
+}
+
+impl<'a> Card<'a> {
+    pub fn new(gpu: &'a Gpu, analysis: &Analysis) -> Self {
+        let kernel = &analysis.kernel;
+        let bytes =
+            |id| kernel.length(id, &analysis.sizes.known).unwrap_or(0) as f64 * kernel[id].element.bytes() as f64;
+        let is_cached = kernel.array_ids().map(bytes).sum::<f64>() <= CACHE_KEPT * gpu.l2_bytes as f64;
+        Self {
+            gpu,
+            bytes_a_second: gpu.bandwidth_gbs * 1e9 * BANDWIDTH_REACHED * if is_cached { CACHE_SPEED } else { 1.0 },
+            cycle_seconds: 1e-6 / (gpu.mhz * CLOCK_HELD),
+            issue_width: f64::from(gpu.lanes) / 32.0,
+        }
+    }
+
+    pub fn multiprocessors(&self) -> f64 {
+        self.gpu.multiprocessors.into()
+    }
+
+    /// The issue slots that `operations` take. Most multiplications are fused with an addition.
+    pub fn slots(&self, operations: &Operations) -> f64 {
+        let slots = |(&(kind, ty), count): (&(OpKind, Type), &f64)| {
+            let each = match kind {
+                OpKind::Multiply if ty.is_float() => 0.5,
+                OpKind::Divide | OpKind::Sqrt => 10.0,
+                OpKind::Function => 20.0,
+                _ => 1.0,
+            };
+            count * each * if ty == Type::F64 { self.gpu.f32_gflops / self.gpu.f64_gflops } else { 1.0 }
+        };
+        operations.0.iter().map(slots).sum()
+    }
+}

@@ -1,0 +1,237 @@
+//! The ways to spread a loop, and what each asks of the card.
+
+use super::Planner;
+use super::cost::{Cost, MEMORY_LATENCY_CYCLES, RESIDENT_BLOCKS, RESIDENT_THREADS};
+use crate::Limit;
+use loopmill_affine::Poly;
+use loopmill_ir::{Access, Loop, Stmt, Value, walk};
+use loopmill_plan::gpu::{Gathering, LARGEST_PRIVATE_BYTES, Nest, Over, Plan, Spread, WARP};
+use std::collections::BTreeSet;
+
+/// For a loop whose trips depend on data.
+pub(super) const UNKNOWN_TRIPS: f64 = 32.0;
+const USUAL_THREADS: u32 = 256;
+/// One thread's wait for a result, for a cached element, and for the rest of its block.
+const OPERATION_CYCLES: f64 = 4.0;
+const ACCESS_CYCLES: f64 = 30.0;
+const BARRIER_CYCLES: f64 = 150.0;
+/// The cache cycles of a warp's access whose threads each touch another line.
+const SCATTERED_CYCLES: f64 = 16.0;
+/// What the copies of local arrays may take together.
+const LOCAL_ARRAYS_BYTES: f64 = (1 << 30) as f64;
+/// A cell of so few slots leaves a thread too little to have in flight.
+const LIGHT_CELL_SLOTS: f64 = 24.0;
+
+/// What one run of some statements asks of one warp, or of the warps of a team.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Demand {
+    /// From start to end, with the multiprocessor to itself.
+    cycles: f64,
+    slots: f64,
+    cache_cycles: f64,
+    scattered_cycles: f64,
+}
+
+impl Demand {
+    fn plus(self, other: Self, times: f64) -> Self {
+        Self {
+            cycles: self.cycles + other.cycles * times,
+            slots: self.slots + other.slots * times,
+            cache_cycles: self.cache_cycles + other.cache_cycles * times,
+            scattered_cycles: self.scattered_cycles + other.scattered_cycles * times,
+        }
+    }
+}
+
+impl Planner<'_> {
+    /// Plans that spread the nest at `outer` over many blocks.
+    pub(super) fn launches_of(&self, outer: &Loop) -> Vec<Plan> {
+        let mut plans = Vec::new();
+        if !self.analysis.role(outer).is_independent() {
+            return plans;
+        }
+        let widest = Nest::of(self.analysis, outer, usize::MAX).loops.len();
+        for nest in (1..=widest).rev().map(|loops| Nest::of(self.analysis, outer, loops)) {
+            let Some(gathering) = nest.gathering(self.analysis, self.settings.exact) else { continue };
+            let spread = self.spread(&nest, &gathering, Over::Grid, self.threads().unwrap_or(USUAL_THREADS));
+            plans.extend(plans.is_empty().then(|| self.plan_of([(outer.index, spread)])));
+            for threads in self.threads().map_or(vec![WARP, 4 * WARP, 16 * WARP], |threads| vec![threads]) {
+                let mut plan = self.teams(&nest.innermost().body, threads);
+                if !plan.spread.is_empty() {
+                    plan.spread.insert(outer.index, self.spread(&nest, &gathering, Over::Blocks, threads));
+                    plans.push(plan);
+                }
+            }
+        }
+        plans
+    }
+
+    /// The best plan for `block` on a single block of so many `threads`.
+    pub(super) fn teams(&self, block: &[Stmt], threads: u32) -> Plan {
+        let mut plan = self.plan_of([]);
+        for stmt in block {
+            let mut best = self.plan_of([]);
+            stmt.blocks().into_iter().for_each(|inner| best.extend(self.teams(inner, threads)));
+            if let Some(outer) = stmt.as_loop().filter(|outer| self.analysis.role(outer).is_independent()) {
+                let nest = Nest::of(self.analysis, outer, usize::MAX);
+                if let Some(gathering @ Gathering::Tree(_)) = nest.gathering(self.analysis, self.settings.exact) {
+                    let here = self.plan_of([(outer.index, self.spread(&nest, &gathering, Over::Team, threads))]);
+                    let cycles = |plan| self.alone_cycles(self.demand(plan, std::slice::from_ref(stmt), None));
+                    best = if cycles(&here) < cycles(&best) { here } else { best };
+                }
+            }
+            plan.extend(best);
+        }
+        plan
+    }
+
+    fn threads(&self) -> Option<u32> {
+        self.settings.units.map(|warps| warps * WARP)
+    }
+
+    fn spread(&self, nest: &Nest, gathering: &Gathering, over: Over, threads: u32) -> Spread {
+        let cell = |at: usize| self.trip(&Plan::default(), nest.innermost(), Some(nest.loops[at].index));
+        let (last, by_cache) =
+            (nest.loops.len() - 1, |a: &usize, b: &usize| cell(*a).cache_cycles.total_cmp(&cell(*b).cache_cycles));
+        let long = (0..=last).rev().filter(|&at| at == last || self.trips(nest.loops[at]) >= WARP.into());
+        let fastest = long.min_by(by_cache).filter(|_| matches!(gathering, Gathering::Tree(_))).unwrap_or(last);
+        let resident = self.card.gpu.multiprocessors * (RESIDENT_THREADS / threads).min(RESIDENT_BLOCKS);
+        let fills = self.cells(nest) >= 8.0 * f64::from(resident * threads);
+        let lanes = if over == Over::Grid && fills && cell(fastest).slots <= LIGHT_CELL_SLOTS { 4 } else { 1 };
+        let (lanes, gathers) = (self.settings.lanes.unwrap_or(lanes), !nest.loops[0].carried.is_empty());
+        let most = if gathers && matches!(gathering, Gathering::Tree(_)) { 2 * resident } else { 1 << 30 };
+        let most_blocks = most.min(self.blocks_with_room(nest, over, threads));
+        Spread { over, loops: nest.loops.len(), fastest, threads, lanes, most_blocks }
+    }
+
+    /// How many blocks can have their copies of the nest's local arrays.
+    fn blocks_with_room(&self, nest: &Nest, over: Over, threads: u32) -> u32 {
+        let (kernel, mut bytes) = (&self.analysis.kernel, 0.0);
+        walk(&nest.innermost().body, &mut |stmt| {
+            let Stmt::Declare(array) = *stmt else { return };
+            let own = kernel.length(array, &self.analysis.sizes.known).unwrap_or(0) as f64
+                * kernel[array].element.bytes() as f64;
+            let is_outermost = nest.innermost().body.contains(stmt);
+            bytes += match over {
+                Over::Blocks if is_outermost => own,
+                Over::Grid if own <= LARGEST_PRIVATE_BYTES as f64 => 0.0,
+                _ => own * f64::from(threads),
+            };
+        });
+        let enough = (self.cells(nest) * 4.0 / f64::from(if over == Over::Grid { threads } else { 1 })).ceil();
+        if bytes == 0.0 { u32::MAX } else { (LOCAL_ARRAYS_BYTES / bytes).min(enough).max(1.0) as u32 }
+    }
+
+    pub(super) fn trips(&self, looped: &Loop) -> f64 {
+        self.analysis.loops[&looped.index].trips.unwrap_or(UNKNOWN_TRIPS)
+    }
+
+    fn cells(&self, nest: &Nest) -> f64 {
+        nest.loops.iter().map(|looped| self.trips(looped)).product()
+    }
+
+    /// The launch of the nest at `outer`.
+    pub(super) fn price_launch(&self, plan: &Plan, outer: &Loop, spread: Spread) -> Cost {
+        let nest = Nest::of(self.analysis, outer, spread.loops);
+        let (cells, threads) = (self.cells(&nest), f64::from(spread.threads));
+        let (lane, runs, a_block) = match spread.over {
+            Over::Grid => (Some(nest.loops[spread.fastest].index), cells / f64::from(WARP), threads),
+            _ => (None, cells, 1.0),
+        };
+        let cell = self.trip(plan, nest.innermost(), lane);
+        let resident =
+            self.card.multiprocessors() * f64::from((RESIDENT_THREADS / spread.threads).min(RESIDENT_BLOCKS));
+        let blocks = (cells / a_block).ceil().clamp(1.0, spread.most_blocks.into());
+        let rounds = (cells / a_block / blocks.min(resident)).ceil();
+        let busy = self.card.cycle_seconds * runs.ceil() / blocks.min(self.card.multiprocessors());
+        let compute = busy * (cell.slots + 4.0 * spread.loops as f64) / self.card.issue_width;
+        let memory = self.analysis.loops[&outer.index].work.bytes / self.card.bytes_a_second;
+        let in_cache =
+            if 2.0 * cell.scattered_cycles > cell.cache_cycles { Limit::IrregularAccess } else { Limit::Bandwidth };
+        let waits = rounds * (cell.cycles + MEMORY_LATENCY_CYCLES / f64::from(spread.lanes)) * self.card.cycle_seconds;
+        let bounds = [
+            (Limit::Bandwidth, memory),
+            (Limit::Compute, compute),
+            (in_cache, busy * cell.cache_cycles),
+            (Limit::Latency, waits),
+        ];
+        let mut cost = Cost::launch(&bounds, memory, compute * (blocks / self.card.multiprocessors()).min(1.0));
+        let finish = match nest.gathering(self.analysis, plan.exact) {
+            Some(Gathering::Tree(ops)) if ops.is_empty() => return cost,
+            Some(Gathering::Tree(_)) => (Limit::Latency, 2.0 * MEMORY_LATENCY_CYCLES),
+            _ => (Limit::Recurrence, cells * ACCESS_CYCLES),
+        };
+        cost.add(&Cost::launch(&[(finish.0, finish.1 * self.card.cycle_seconds)], 0.0, 0.0), 1.0);
+        cost
+    }
+
+    /// The launch of `block` on a single block of threads.
+    pub(super) fn price_alone(&self, plan: &Plan, block: &[Stmt]) -> Cost {
+        let mut has_team = false;
+        walk(block, &mut |stmt| has_team |= plan.spread_of(stmt).is_some());
+        let has_loop = block.iter().any(|stmt| stmt.as_loop().is_some());
+        let limit = if has_loop && !has_team { Limit::Recurrence } else { Limit::Latency };
+        let cycles = self.alone_cycles(self.demand(plan, block, None));
+        Cost::launch(&[(limit, cycles * self.card.cycle_seconds)], 0.0, 0.0)
+    }
+
+    fn alone_cycles(&self, demand: Demand) -> f64 {
+        demand.cycles.max(demand.slots / self.card.issue_width).max(demand.cache_cycles)
+    }
+
+    /// Of `block` without its own arithmetic. Neighbouring threads differ in the index `lane`.
+    fn demand(&self, plan: &Plan, block: &[Stmt], lane: Option<Value>) -> Demand {
+        block.iter().fold(Demand::default(), |sum, stmt| match (stmt, plan.spread_of(stmt)) {
+            (Stmt::Loop(outer), Some(spread)) => sum.plus(self.team(plan, outer, spread), 1.0),
+            (Stmt::Loop(looped), None) => sum.plus(self.trip(plan, looped, lane), self.trips(looped)),
+            (Stmt::Load { access, .. } | Stmt::Store { access, .. }, _) => sum.plus(self.access(access, lane), 1.0),
+            _ => stmt.blocks().into_iter().fold(sum, |sum, inner| sum.plus(self.demand(plan, inner, lane), 1.0)),
+        })
+    }
+
+    fn team(&self, plan: &Plan, outer: &Loop, spread: Spread) -> Demand {
+        let nest = Nest::of(self.analysis, outer, spread.loops);
+        let (cells, warps) = (self.cells(&nest), f64::from(spread.threads / WARP));
+        let cell = self.trip(plan, nest.innermost(), Some(nest.loops[spread.fastest].index));
+        let meetings = if outer.carried.is_empty() { 2.0 } else { 4.0 };
+        let rounds = (cells / f64::from(spread.threads)).ceil();
+        let all =
+            Demand { slots: 10.0 * meetings * warps, ..Demand::default() }.plus(cell, (cells / f64::from(WARP)).ceil());
+        Demand { cycles: rounds * (cell.cycles + BARRIER_CYCLES) + meetings * BARRIER_CYCLES, ..all }
+    }
+
+    fn trip(&self, plan: &Plan, looped: &Loop, lane: Option<Value>) -> Demand {
+        let slots_of = |index: Value| self.card.slots(&self.analysis.loops[&index].work.operations);
+        let inner = self.analysis.loops.iter().filter(|(_, facts)| facts.parent == Some(looped.index));
+        let a_trip = slots_of(looped.index) / self.analysis.loops[&looped.index].trips.unwrap_or(1.0).max(1.0);
+        let slots = (a_trip - inner.map(|(&index, _)| slots_of(index)).sum::<f64>()).max(0.0) + 1.0;
+        let own = Demand { cycles: slots * OPERATION_CYCLES, slots, ..Demand::default() };
+        own.plus(self.demand(plan, &looped.body, lane), 1.0)
+    }
+
+    fn access(&self, access: &Access, lane: Option<Value>) -> Demand {
+        let kernel = &self.analysis.kernel;
+        let words = (kernel[access.array].element.bytes() as f64 / 4.0).max(1.0);
+        let stride = |subscript: Value, lane: Value| {
+            let leaves = kernel.values.leaves([subscript]);
+            let is_steady =
+                |leaf: &Value| self.analysis.loops.contains_key(leaf) || self.analysis.sizes.known.get(*leaf).is_some();
+            match Poly::of(&kernel.values, subscript).linear_in(&kernel.values, lane) {
+                _ if !leaves.iter().all(is_steady) && !leaves.contains(&lane) => None,
+                Some((stride, _)) => stride.as_constant(),
+                // A clamped or wrapped index.
+                None => kernel.values.depends_on(subscript, &BTreeSet::from([lane])).then_some(1),
+            }
+        };
+        let strides: Vec<_> =
+            lane.iter().flat_map(|&lane| access.subscripts.iter().map(move |&own| stride(own, lane))).collect();
+        let (cache_cycles, scattered_cycles) = match strides.split_last() {
+            None => (1.0, 0.0),
+            Some((Some(last), others)) if others.iter().all(|&other| other == Some(0)) => {
+                ((last.abs() as f64 * words).clamp(1.0, SCATTERED_CYCLES), 0.0)
+            }
+            _ => (SCATTERED_CYCLES, SCATTERED_CYCLES),
+        };
+        Demand { cycles: ACCESS_CYCLES, slots: 2.0, cache_cycles, scattered_cycles }
+    }
+}
