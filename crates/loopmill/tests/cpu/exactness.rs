@@ -1,7 +1,7 @@
 //! Every plan gives the plain C's results. The quick tests each take a slice of what the ignored ones run.
 
-use crate::kernels::{Kernel, Trial, assert_all, vector_widths};
-use serde_json::Value;
+use crate::kernels::{Kernel, Trial, assert_all};
+use crate::trials::{cases, each_with, everything, grids, is_close, is_identical, one_each, refuses_the_plan, tiny};
 
 /// Small enough that the kernels' own sizes cross several tiles, strips and passes.
 const PLANS: [&str; 8] = [
@@ -15,60 +15,15 @@ const PLANS: [&str; 8] = [
     "--set lanes=1 --set units=2",
 ];
 
-/// Those whose sizes may be anything.
-fn grids() -> Vec<Kernel> {
-    let suite = [
-        Kernel::new("himeno", "ni=11 nj=13 nk=37 steps=5"),
-        Kernel::new("hotspot", "rows=37 cols=71 steps=7"),
-        Kernel::new("stencil7", "nz=11 ny=13 nx=37 steps=5"),
-    ];
-    ["tests/kernels/stencils", "tests/kernels/algebra"].into_iter().flat_map(Kernel::all_in).chain(suite).collect()
-}
-
-fn cases() -> Vec<Kernel> {
-    Kernel::all_in("../shared/cases")
-}
-
-fn language() -> Vec<Kernel> {
-    Kernel::all_in("tests/kernels/language")
-}
-
-fn everything() -> Vec<Kernel> {
-    [grids(), cases(), language()].concat()
-}
-
-fn is_identical(outcome: &Result<Value, String>) -> bool {
-    outcome.as_ref().is_ok_and(|result| result["check"] == "identical")
-}
-
-fn is_close(outcome: &Result<Value, String>) -> bool {
-    is_identical(outcome) || outcome.as_ref().is_ok_and(|result| result["check"] == "close")
-}
-
-/// A kernel need not allow every plan, but must say so.
-fn refuses_the_plan(outcome: &Result<Value, String>) -> bool {
-    outcome.as_ref().is_err_and(|messages| messages.contains("to the compiler"))
+/// The values of `--set vector` that this machine can run.
+pub fn vector_widths() -> Vec<usize> {
+    let widest = 8 * loopmill_runtime::Host::detect().vector_bytes;
+    [128, 256, 512].into_iter().filter(|&bits| bits <= widest).collect()
 }
 
 fn assert_identical_or_refused(trials: &[Trial]) {
     let ran = assert_all(trials, |outcome| is_identical(outcome) || refuses_the_plan(outcome));
     assert!(2 * ran > trials.len(), "only {ran} of {} plans were allowed", trials.len());
-}
-
-fn each_with(kernels: &[Kernel], options: impl IntoIterator<Item = impl Into<String>>) -> Vec<Trial> {
-    let options: Vec<String> = options.into_iter().map(Into::into).collect();
-    kernels.iter().flat_map(|kernel| options.iter().map(|options| (kernel.clone(), options.clone()))).collect()
-}
-
-/// One of each kernel's trials, a different one from kernel to kernel.
-fn one_each(trials: Vec<Trial>, kernels: &[Kernel]) -> Vec<Trial> {
-    let each = trials.len() / kernels.len();
-    trials.chunks(each).enumerate().map(|(at, own)| own[at % each].clone()).collect()
-}
-
-fn tiny(kernels: &[Kernel]) -> Vec<Trial> {
-    let sized = |kernel: &Kernel| [1, 2, 3, 5].map(|extent| (kernel.resized(|_| extent), "--exact".to_owned()));
-    kernels.iter().flat_map(sized).collect()
 }
 
 fn forced(kernels: &[Kernel]) -> Vec<Trial> {

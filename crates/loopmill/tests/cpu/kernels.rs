@@ -1,6 +1,7 @@
 //! The test kernels, and running them.
 
 use serde_json::Value;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
@@ -13,32 +14,33 @@ const EXTENTS: [&str; 11] = ["n", "m", "inner", "rows", "cols", "ni", "nj", "nk"
 #[derive(Clone)]
 pub struct Kernel {
     /// A file, or a name from the suite.
-    path: PathBuf,
+    pub path: PathBuf,
     arguments: Vec<(String, String)>,
+    pub environment: Vec<(&'static str, OsString)>,
 }
 
 /// A kernel, with options that are split at spaces.
 pub type Trial = (Kernel, String);
 
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+/// The variables let a built test run on another machine.
+pub fn root() -> PathBuf {
+    std::env::var_os("LOOPMILL_TEST_ROOT").map_or(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), PathBuf::from)
 }
 
-/// The values of `--set vector` that this machine can run.
-pub fn vector_widths() -> Vec<usize> {
-    let widest = 8 * loopmill_runtime::Host::detect().vector_bytes;
-    [128, 256, 512].into_iter().filter(|&bits| bits <= widest).collect()
+fn binary() -> OsString {
+    std::env::var_os("LOOPMILL_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_loopmill").into())
 }
 
 impl Kernel {
-    fn at(path: PathBuf) -> Self {
+    pub fn at(path: PathBuf) -> Self {
         let source = std::fs::read_to_string(&path).unwrap();
         Self::new(path, source.lines().find_map(|line| line.strip_prefix("// args:")).unwrap_or_default())
     }
 
     pub fn new(path: impl Into<PathBuf>, arguments: &str) -> Self {
         let pairs = arguments.split_whitespace().filter_map(|pair| pair.split_once('='));
-        Self { path: path.into(), arguments: pairs.map(|(name, value)| (name.into(), value.into())).collect() }
+        let arguments = pairs.map(|(name, value)| (name.into(), value.into())).collect();
+        Self { path: path.into(), arguments, environment: Vec::new() }
     }
 
     /// `name` is as in `stencils/heat2d`.
@@ -81,7 +83,8 @@ impl Kernel {
     /// What `loopmill COMMAND --json` prints, or else its messages.
     pub fn call(&self, command: &str, options: &str) -> Result<Value, String> {
         let cache = TempDir::new().unwrap();
-        let mut loopmill = Command::new(env!("CARGO_BIN_EXE_loopmill"));
+        let mut loopmill = Command::new(binary());
+        loopmill.envs(self.environment.iter().cloned());
         loopmill.args([command, "--json"]).args(self.words(options)).env("LOOPMILL_CACHE", cache.path());
         let output = loopmill.output().unwrap();
         match output.status.success() {

@@ -4,3 +4,4 @@ mod exactness;
 mod kernels;
 mod plans;
 mod rows;
+mod trials;

@@ -1,0 +1,50 @@
+//! What a card cannot do, or finds wrong as it runs, is told with its line.
+
+use crate::card::on_card;
+use crate::kernels::Kernel;
+use tempfile::TempDir;
+
+fn refusal(source: &str, options: &str) -> String {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("kernel.c");
+    std::fs::write(&path, source).unwrap();
+    let (kernel, options) = on_card([(Kernel::at(path), options.to_owned())]).remove(0);
+    kernel.call("run", &options).expect_err("it ran")
+}
+
+#[test]
+fn an_index_from_data_is_checked_under_every_mapping() {
+    let source = "// args: n=70
+        void f(int n, const int at[n], const float few[3], float out[n]) {
+            for (int i = 0; i < n; i++)
+                out[i] = few[at[i]];
+        }";
+    for plan in ["--set level=none", "--set window=off --set units=1", "--set window=on", ""] {
+        let messages = refusal(source, &format!("--no-check {plan}"));
+        assert!(messages.contains("kernel.c:4") && messages.contains("`few`"), "{plan}: {messages}");
+    }
+}
+
+#[test]
+fn long_double_is_refused_where_the_card_would_need_it() {
+    let source = "// args: n=70
+        void f(int n, double a[n]) {
+            for (int i = 0; i < n; i++)
+                a[i] = a[i] * 1.1L + 0.3L;
+        }";
+    let messages = refusal(source, "");
+    assert!(messages.contains("no `long double`") && messages.contains("kernel.c:3"), "{messages}");
+}
+
+#[test]
+fn a_depth_that_cannot_be_had_names_the_nest() {
+    let source = "// args: n=40 steps=4
+        void f(int n, int steps, float a[n][n]) {
+            for (int t = 0; t < steps; t++)
+                for (int i = 1; i < n; i++)
+                    for (int j = 1; j < n; j++)
+                        a[i][j] += a[i - 1][j] * a[i][j - 1];
+        }";
+    let messages = refusal(source, "--set depth=2");
+    assert!(messages.contains("wait for each other") && messages.contains("kernel.c:4"), "{messages}");
+}

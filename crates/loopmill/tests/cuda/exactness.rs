@@ -1,0 +1,145 @@
+//! Every plan gives the plain C's results. The quick tests each take a slice of what the ignored ones run.
+
+use crate::card::{is_real, on_card, say};
+use crate::generate::{self, Random};
+use crate::kernels::{Kernel, Trial, assert_all};
+use crate::trials::{cases, each_with, everything, grids, is_close, is_identical, one_each, refuses_the_plan, tiny};
+use serde_json::Value;
+use std::ops::Range;
+use tempfile::TempDir;
+
+/// Small enough that the kernels' own sizes cross several tiles, chunks and passes.
+const PLANS: [&str; 8] = [
+    "--set window=off --set units=2",
+    "--set depth=3 --set tile=7 --set lanes=1 --set units=2",
+    "--set depth=2 --set tile=5x12 --set strip=16 --set units=3",
+    "--set window=off --set units=1 --set lanes=3",
+    "--set depth=4 --set tile=30 --set lanes=2",
+    "--set depth=1 --set tile=3x8 --set strip=8 --set units=1",
+    "--set window=on --set lanes=4",
+    "--set level=none",
+];
+
+/// Functions such as `exp` are the card's own.
+fn is_exact(outcome: &Result<Value, String>) -> bool {
+    is_identical(outcome)
+        || outcome.as_ref().is_ok_and(|result| result["check"] == "close" && is_real())
+        || outcome.as_ref().is_err_and(|messages| messages.contains("a GPU has no `long double`"))
+}
+
+fn assert_exact(trials: Vec<Trial>) {
+    assert_all(&on_card(trials), is_exact);
+}
+
+fn assert_or_refused(trials: Vec<Trial>, accepts: fn(&Result<Value, String>) -> bool) {
+    let trials = on_card(trials);
+    let ran = assert_all(&trials, |outcome| accepts(outcome) || refuses_the_plan(outcome));
+    assert!(2 * ran > trials.len(), "only {ran} of {} plans were allowed", trials.len());
+}
+
+fn forced(kernels: &[Kernel]) -> Vec<Trial> {
+    each_with(kernels, PLANS.map(|plan| format!("--exact {plan}")))
+}
+
+fn gathering() -> Vec<Kernel> {
+    let stencils = ["stencils/insulated", "stencils/converge"].map(Kernel::named);
+    let himeno = Kernel::new("himeno", "ni=11 nj=13 nk=36 steps=5");
+    [Kernel::all_in("tests/kernels/algebra"), stencils.into(), vec![himeno]].concat()
+}
+
+/// Each kernel with a plan that no kernel refuses, or every other time with a depth.
+fn random_trials(seeds: Range<u64>, folder: &TempDir) -> Vec<Trial> {
+    let trial = |seed: u64| {
+        let (path, mut random) = (folder.path().join(format!("random_{seed}.c")), Random(!seed));
+        std::fs::write(&path, generate::kernel(seed)).unwrap();
+        let window = ["--set window=on", "--set window=off", ""][random.between(0, 2) as usize];
+        let plan = match seed % 2 {
+            0 => window.to_owned(),
+            _ => format!("--set window=on --set tile={}x{}", random.between(1, 30), random.between(4, 24)),
+        };
+        let depth = if seed % 4 == 1 { format!("--set depth={}", random.between(2, 5)) } else { String::new() };
+        let (lanes, units) = (random.between(1, 4), random.between(1, 4));
+        (Kernel::at(path), format!("--exact {plan} {depth} --set lanes={lanes} --set units={units}"))
+    };
+    seeds.map(trial).collect()
+}
+
+#[test]
+fn the_cases_are_identical() {
+    assert_all(&on_card(each_with(&cases(), ["--exact"])), is_identical);
+}
+
+#[test]
+fn every_kernel_is_exact_under_some_plan() {
+    let kernels = everything();
+    assert_or_refused(one_each(forced(&kernels), &kernels), is_exact);
+}
+
+#[test]
+fn tiny_sizes_are_exact() {
+    let kernels = [grids(), cases()].concat();
+    assert_exact(one_each(tiny(&kernels), &kernels).into_iter().step_by(2).collect());
+}
+
+#[test]
+fn reordered_sums_are_close() {
+    let kernels = gathering();
+    assert_or_refused(one_each(each_with(&kernels, [PLANS[0], PLANS[6], ""]), &kernels), is_close);
+}
+
+#[test]
+fn some_random_kernels_are_exact() {
+    let folder = TempDir::new().unwrap();
+    assert_or_refused(random_trials(0..24, &folder), is_exact);
+}
+
+#[test]
+#[ignore = "long"]
+fn every_kernel_is_exact() {
+    assert_exact(each_with(&everything(), ["--exact"]));
+}
+
+#[test]
+#[ignore = "long"]
+fn all_tiny_sizes_are_exact() {
+    assert_exact(tiny(&[grids(), cases()].concat()));
+}
+
+#[test]
+#[ignore = "long"]
+fn all_forced_plans_are_exact() {
+    assert_or_refused(forced(&everything()), is_exact);
+}
+
+/// Rows of whole packs are loaded several cells at a time.
+#[test]
+#[ignore = "long"]
+fn even_sizes_are_exact() {
+    let kernels: Vec<Kernel> = grids().iter().map(|own| own.resized(|n| (2 * n).next_multiple_of(4))).collect();
+    assert_or_refused(each_with(&kernels, [4, 6].map(|plan| format!("--exact {}", PLANS[plan]))), is_exact);
+}
+
+#[test]
+#[ignore = "long"]
+fn all_reordered_sums_are_close() {
+    assert_or_refused(each_with(&gathering(), PLANS), is_close);
+}
+
+/// `LOOPMILL_TEST_SEED` is the first seed.
+#[test]
+#[ignore = "long"]
+fn many_random_kernels_are_exact() {
+    let (first, folder) =
+        (std::env::var("LOOPMILL_TEST_SEED").map_or(1000, |seed| seed.parse().unwrap()), TempDir::new());
+    assert_or_refused(random_trials(first..first + 200, folder.as_ref().unwrap()), is_exact);
+}
+
+#[test]
+#[ignore = "long"]
+fn larger_odd_sizes_are_close() {
+    if !is_real() {
+        return say("skipped: larger sizes need a card");
+    }
+    let kernels: Vec<Kernel> = [grids(), cases()].concat().iter().map(|own| own.resized(|n| (9 * n) | 1)).collect();
+    assert_all(&on_card(each_with(&kernels, [""])), is_close);
+}
