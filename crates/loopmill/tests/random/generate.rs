@@ -294,7 +294,7 @@ impl Stencil {
                 (self.fields[0].name, self.fields[1].name) = ("from".into(), "to".into());
                 ending = "held = from; from = to; to = held;".into();
             }
-            2 if self.fields.len() > 2 => {
+            2 if self.fields.iter().any(|field| field.name == "c") => {
                 self.out.line(format!("T (*from){rows} = a, (*to){rows} = b, (*old){rows} = c, (*held){rows};"));
                 self.fields.iter_mut().zip(["from", "to", "old"]).for_each(|(field, name)| field.name = name.into());
                 ending = "held = old; old = from; from = to; to = held;".into();
