@@ -148,6 +148,11 @@ impl<'a> Flow<'a> {
         let mut both = |[a, b]: [Value; 2]| self.gathers(a, ops, seen) && self.gathers(b, ops, seen);
         let (op, before) = match *values.op(value) {
             Op::Leaf => return self.sources.get(&value).is_some_and(|&sources| both(sources)),
+            // A flag that is set outright.
+            Op::Const(flag) if flag.ty() == Type::Bool => {
+                ops.push(ReduceOp::Binary(if flag.is_true() { BinOp::Or } else { BinOp::And }));
+                return true;
+            }
             Op::Select(cond, a, b) if !self.reaches(cond) => return both([a, b]),
             Op::Cast(a) if self.keeps_precision(a) && self.keeps_precision(value) => return self.gathers(a, ops, seen),
             Op::Select(cond, a, b) if !self.reaches(a) => match self.extreme(cond, a, b) {

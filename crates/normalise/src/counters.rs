@@ -4,18 +4,30 @@
 //! wrap (an unsigned or narrow one) ends the loop only where the sizes show that it does not.
 
 use crate::edit::{Replacements, pin_through_loops, ranges, trips, used_leaves};
-use loopmill_affine::{Poly, Ranges, Sizes};
-use loopmill_ir::{BinOp, Carried, Cmp, End, Kernel, Loop, Op, Rewriter, Stmt, Type, Value, Values, walk_mut};
+use loopmill_affine::{Poly, Ranges, Sizes, System};
+use loopmill_ir::{
+    BinOp, Carried, Cmp, End, Kernel, Known, Loop, Op, Rewriter, Stmt, Type, UnOp, Value, Values, walk_mut,
+};
 use std::collections::BTreeSet;
 
+/// Leaves alone the loops that it cannot count, since other passes may yet clear the way.
 pub fn recover(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
+    recover_in(kernel, sizes, false)
+}
+
+/// Also replaces the counters of loops that stay open.
+pub fn recover_all(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
+    recover_in(kernel, sizes, true)
+}
+
+fn recover_in(kernel: &mut Kernel, sizes: &mut Sizes, open_too: bool) -> bool {
     let (used, ranges) = (used_leaves(kernel), ranges(kernel, sizes));
     let (replacements, relied_on) = (Replacements::default(), Vec::new());
     let mut pass =
         Counters { values: &mut kernel.values, sizes, ranges, used, replacements, relied_on, changed: false };
     walk_mut(&mut kernel.body, &mut |stmt| {
         if let Stmt::Loop(looped) = stmt {
-            pass.looped(looped);
+            pass.looped(looped, open_too);
         }
     });
     let Counters { replacements, relied_on, changed, .. } = pass;
@@ -41,13 +53,16 @@ struct Counter {
 }
 
 impl Counters<'_> {
-    fn looped(&mut self, looped: &mut Loop) {
+    fn looped(&mut self, looped: &mut Loop, open_too: bool) {
         let inner = looped.inner_leaves();
         let mut counters: Vec<Counter> =
             looped.carried.iter().filter_map(|&carried| self.counter(carried, &inner)).collect();
         if let End::While(cond) = looped.end {
             let cond = self.unflagged(looped, cond, &counters, &inner).unwrap_or(cond);
             self.count(looped, cond, &mut counters, &inner);
+        }
+        if looped.bound().is_none() && !open_too {
+            return;
         }
         for counter in counters {
             let Carried { current, result, next, .. } = counter.carried;
@@ -134,36 +149,61 @@ impl Counters<'_> {
     /// Makes `looped` a counted loop, if `cond` only compares counters with values that do not change.
     fn count(&mut self, looped: &mut Loop, cond: Value, counters: &mut [Counter], inner: &BTreeSet<Value>) {
         let mut proved = Vec::new();
-        let Some(trips) = self.trips(cond, counters, inner, &mut proved) else { return };
-        counters.iter_mut().for_each(|counter| counter.exact |= proved.contains(&counter.carried.current));
-        let tested = self.values.leaves([cond]);
-        let main = counters.iter().find(|counter| tested.contains(&counter.carried.current));
-        if let Some(name) = main.and_then(|main| self.values.name(main.carried.current)).map(str::to_owned) {
-            let named = self.values.leaf(Type::I64, &name);
-            self.replacements.replace(looped.index, named);
-            looped.index = named;
+        let flag = looped.carried.iter().find(|carried| carried.current == cond);
+        let test = flag.map_or(cond, |flag| flag.next);
+        let Some(mut trips) = self.trips(test, true, counters, inner, &mut proved) else { return };
+        match flag {
+            Some(flag) => trips = self.with_first_trip(flag.initial, trips),
+            None => counters.iter_mut().for_each(|counter| counter.exact |= proved.contains(&counter.carried.current)),
         }
+        let tested = self.values.leaves([test]);
+        let main = counters.iter().find(|counter| tested.contains(&counter.carried.current));
+        let name = main.and_then(|main| self.values.name(main.carried.current)).unwrap_or_default().to_owned();
         // The index of `for (i = 1; i < n; i++)` is `i` itself.
-        let own =
-            main.filter(|main| main.exact && main.step == 1.into() && self.values.int_of(looped.start) == Some(0));
-        let start = own.map_or(Poly::of(self.values, looped.start), |own| Poly::of(self.values, own.carried.initial));
+        let own = main.filter(|main| main.exact && main.step == 1.into()).map(|main| main.carried.initial);
+        let (index, start) = (self.values.leaf(Type::I64, &name), Poly::of(self.values, own.unwrap_or(looped.start)));
+        let as_before = Poly::atom(index) - start.clone() + Poly::of(self.values, looped.start);
+        self.replacements.replace(looped.index, as_before.value(self.values));
+        looped.index = index;
         looped.end = End::Before((start.clone() + trips).value(self.values));
         looped.start = start.value(self.values);
         self.changed = true;
     }
 
+    /// The trips of a loop that begins if `enters`, and then passes the test at its end `repeats` times.
+    fn with_first_trip(&mut self, enters: Value, repeats: Poly) -> Poly {
+        let (zero, count) = (self.values.index(0), repeats.value(self.values));
+        let in_range = self.values.compare(Cmp::Le, zero, count);
+        let (skips, is_short) = (self.values.unary(UnOp::Not, enters), self.values.unary(UnOp::Not, in_range));
+        let (both, neither) =
+            (self.values.binary(BinOp::And, enters, in_range), self.values.binary(BinOp::And, skips, is_short));
+        let agree = self.values.binary(BinOp::Or, both, neither);
+        if System::new(self.values, &Known::default()).proves(agree, true) {
+            return repeats + 1.into();
+        }
+        if self.sizes.rely_on(self.values, agree) == Some(1) {
+            return repeats + 1.into();
+        }
+        let repeats = self.values.binary(BinOp::Max, count, zero);
+        let all = self.values.binary_int(BinOp::Add, repeats, 1);
+        let trips = self.values.select(enters, all, zero);
+        Poly::of(self.values, trips)
+    }
+
     /// How many trips `cond` allows; 0 or less for none. Wrapping counters that it keeps in range join `proved`.
+    /// It is `alone` if no other test can end the loop.
     fn trips(
         &mut self,
         cond: Value,
+        alone: bool,
         counters: &[Counter],
         inner: &BTreeSet<Value>,
         proved: &mut Vec<Value>,
     ) -> Option<Poly> {
         let (cmp, a, b) = match *self.values.op(cond) {
             Op::Binary(BinOp::And, a, b) => {
-                let a = self.trips(a, counters, inner, proved)?.value(self.values);
-                let b = self.trips(b, counters, inner, proved)?.value(self.values);
+                let a = self.trips(a, false, counters, inner, proved)?.value(self.values);
+                let b = self.trips(b, false, counters, inner, proved)?.value(self.values);
                 return Some(Poly::atom(self.values.binary(BinOp::Min, a, b)));
             }
             Op::Compare(cmp @ (Cmp::Lt | Cmp::Le | Cmp::Ne), a, b) if self.values.ty(a).is_int() => (cmp, a, b),
@@ -177,7 +217,8 @@ impl Counters<'_> {
                 // A signed counter that stepped away from its end would overflow, which C leaves undefined.
                 let trips = gap * sign.into();
                 let value = trips.value(self.values);
-                (self.values.ty(a).is_signed_int() && proved.is_empty() || self.interval(value).0 >= 0).then_some(trips)
+                let must_meet = alone && self.values.ty(a).is_signed_int() && proved.is_empty();
+                (must_meet || self.interval(value).0 >= 0).then_some(trips)
             }
             (Cmp::Ne, _) => None,
             (_, Some(1)) => Some(gap),

@@ -33,10 +33,12 @@ pub fn split_whole(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
     })
 }
 
-/// How many times `row` goes into the trips of `looped`, if the loop is several whole rows from 0.
-pub fn whole_rows(values: &Values, start: Value, bound: Value, row: &Poly) -> Option<Poly> {
-    let (count, left) = Poly::of(values, bound).divide(row);
-    (values.int_of(start) == Some(0) && left.is_zero() && count != 1.into()).then_some(count)
+/// The first row of `start..bound` and the one past the last, if that range is several whole rows.
+pub fn whole_rows(values: &Values, start: Value, bound: Value, row: &Poly) -> Option<[Poly; 2]> {
+    let [(first, before), (end, after)] = [start, bound].map(|limit| Poly::of(values, limit).divide(row));
+    let several = end.clone() - first.clone() != 1.into() && *row != 1.into();
+    let from_start = first.as_constant().is_some_and(|first| first >= 0);
+    (before.is_zero() && after.is_zero() && several && from_start).then_some([first, end])
 }
 
 fn split_by(kernel: &mut Kernel, sizes: &mut Sizes, rows: impl Fn(&Values, &[Array], &Loop) -> Vec<Poly>) -> bool {
@@ -45,10 +47,10 @@ fn split_by(kernel: &mut Kernel, sizes: &mut Sizes, rows: impl Fn(&Values, &[Arr
         let Stmt::Loop(looped) = stmt else { return };
         let Some(bound) = looped.bound() else { return };
         for row in rows(values, &kernel.arrays, looped) {
-            let Some(count) = whole_rows(values, looped.start, bound, &row) else { continue };
-            let (count, row) = (count.value(values), row.value(values));
+            let Some(range) = whole_rows(values, looped.start, bound, &row) else { continue };
+            let (range, row) = (range.map(|limit| limit.value(values)), row.value(values));
             if sizes.rely_on(values, row).is_some_and(|row| row > 0) {
-                split(values, looped, count, row);
+                split(values, looped, range, row);
                 changed = true;
                 return;
             }
@@ -57,12 +59,12 @@ fn split_by(kernel: &mut Kernel, sizes: &mut Sizes, rows: impl Fn(&Values, &[Arr
     changed
 }
 
-fn split(values: &mut Values, looped: &mut Loop, count: Value, row: Value) {
+fn split(values: &mut Values, looped: &mut Loop, [first, end]: [Value; 2], row: Value) {
     let (outer, along) = (values.leaf_like(looped.index), values.leaf_like(looped.index));
     let (row_poly, cell) = (Poly::of(values, row), Poly::atom(looped.index));
     let mut rewriter =
         Rewriter::with([(looped.index, (Poly::atom(outer) * row_poly.clone() + Poly::atom(along)).value(values))]);
-    let mut inner = Loop { index: along, end: End::Before(row), ..looped.clone() };
+    let mut inner = Loop { index: along, start: values.index(0), end: End::Before(row), ..looped.clone() };
     looped.carried.clear();
     for carried in &mut inner.carried {
         let (current, result) = (values.leaf_like(carried.current), values.leaf_like(carried.result));
@@ -90,5 +92,5 @@ fn split(values: &mut Values, looped: &mut Loop, count: Value, row: Value) {
         }
     }
     map_operands(&mut body, |value| rewriter.value(values, value));
-    (looped.index, looped.end, looped.body) = (outer, End::Before(count), body);
+    (looped.index, looped.start, looped.end, looped.body) = (outer, first, End::Before(end), body);
 }

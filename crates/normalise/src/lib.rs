@@ -2,16 +2,21 @@
 //!
 //! In normal form counted loops are counted, short constant loops are unrolled, every access names one array and
 //! subscripts it axis by axis, rotating storage is unrolled by its period, a cell that a loop keeps returning to is a
-//! variable, and each access is either proved to be in bounds or checked.
+//! variable, a scratch array is declared in the loop whose trips each fill it anew, and each access is
+//! either proved to be in bounds or checked.
 
 mod bounds;
 mod counters;
 mod dead;
+mod delays;
 mod edit;
+mod exits;
+mod flags;
 mod flattened;
 mod forward;
 mod integers;
 mod pointers;
+mod private;
 mod promote;
 mod rotation;
 mod tidy;
@@ -22,7 +27,7 @@ use loopmill_affine::Sizes;
 use loopmill_ir::{Diagnostic, Kernel, Known};
 
 /// Passes feed each other, but any real kernel settles long before this many rounds.
-const MOST_ROUNDS: usize = 24;
+const MOST_ROUNDS: usize = 48;
 
 /// A kernel in normal form, which holds at these sizes.
 #[derive(Clone, Debug)]
@@ -39,18 +44,26 @@ type Pass = fn(&mut Kernel, &mut Sizes) -> bool;
 /// With `check_data`, subscripts that come from data are checked as the kernel runs.
 pub fn normalise(kernel: Kernel, known: Known, check_data: bool) -> Result<Normal, Diagnostic> {
     let mut normal = Normal { kernel, sizes: Sizes::new(known) };
-    let loops: &[Pass] =
-        &[counters::recover, integers::widen, rotation::recover, rotation::unroll, unroll::short_loops];
+    let loops: &[Pass] = &[
+        promote::integers,
+        integers::widen,
+        exits::separate,
+        counters::recover,
+        rotation::recover,
+        delays::recover,
+        rotation::unroll,
+        unroll::short_loops,
+    ];
     normal.settle(loops);
     normal.settle(&[pointers::resolve]);
-    normal.settle(loops);
+    normal.settle(&[loops, &[counters::recover_all]].concat());
     normal.settle(&[flattened::split_divided]);
     views::choose(&mut normal.kernel, &mut normal.sizes);
     normal.settle(&[flattened::split_whole]);
     views::subscript(&mut normal.kernel, &mut normal.sizes);
     normal.settle(&[]);
     bounds::infer_extents(&normal.kernel, &mut normal.sizes)?;
-    normal.settle(&[promote::cells]);
+    normal.settle(&[private::sink, promote::cells, flags::recover]);
     bounds::insert_checks(&mut normal.kernel, &mut normal.sizes, check_data);
     normal.settle(&[]);
     Ok(normal)

@@ -3,10 +3,45 @@
 
 use crate::edit::{Replacements, accesses, coincide, pin_through_loops, ranges, rebuild};
 use loopmill_affine::Sizes;
-use loopmill_ir::{Access, Array, ArrayId, Block, Carried, Kernel, Loop, Merge, Stmt, Value, Values, walk};
+use loopmill_ir::{Access, Array, ArrayId, Block, Carried, Kernel, Loop, Merge, Stmt, Storage, Value, Values, walk};
 use std::collections::{BTreeMap, BTreeSet};
 
 const MOST_CELLS: usize = 64;
+
+/// For the single integers that live in memory, being global or passed by address: they may be counters of loops.
+pub fn integers(kernel: &mut Kernel, _: &mut Sizes) -> bool {
+    let all = accesses(&kernel.body);
+    let is_variable = |array: &ArrayId| {
+        let (own, values) = (&kernel[*array], &kernel.values);
+        let is_plain = |&(access, _): &(&Access, bool)| match access.chosen_by {
+            Some(_) => kernel[access.array].element != own.element,
+            None => access.array != *array || values.int_of(access.subscripts[0]) == Some(0),
+        };
+        let has = |store| all.iter().any(|&(access, is_store)| access.array == *array && is_store == store);
+        own.shape.is_empty() && own.element.is_int() && has(true) && has(false) && all.iter().all(is_plain)
+    };
+    let variables: BTreeSet<ArrayId> = kernel.array_ids().filter(is_variable).collect();
+    let zero = kernel.values.index(0);
+    let (values, arrays) = (&mut kernel.values, &kernel.arrays);
+    let mut pass = Promote { values, arrays, replacements: Replacements::default(), changed: false };
+    pass.locals(&mut kernel.body, &mut |_, cell| variables.contains(&cell.array));
+    for &array in variables.iter().filter(|array| arrays[array.0 as usize].storage == Storage::Argument) {
+        let cell = Access::new(array, vec![zero], arrays[array.0 as usize].span);
+        let before = pass.leaf(&cell);
+        // One that no loop changes has nothing to gain, and that includes one that was promoted before.
+        let mut in_loop = false;
+        walk(&kernel.body, &mut |stmt| {
+            in_loop |= stmt.as_loop().is_some_and(|looped| Kernel::written_by(&looped.body).contains(&array));
+        });
+        if in_loop {
+            let value = pass.thread(&mut kernel.body, &cell, before);
+            kernel.body.insert(0, Stmt::Load { result: before, access: cell.clone() });
+            kernel.body.push(Stmt::Store { access: cell, value });
+        }
+    }
+    let Promote { replacements, changed, .. } = pass;
+    replacements.apply(&mut kernel.values, &mut kernel.body) | changed
+}
 
 pub fn cells(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
     let mut ranges = ranges(kernel, sizes);

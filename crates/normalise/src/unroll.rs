@@ -2,7 +2,7 @@
 
 use crate::edit::{Replacements, accesses, count_statements, rebuild};
 use loopmill_affine::{Poly, Sizes};
-use loopmill_ir::{Kernel, Loop, Op, Rewriter, Stmt, Storage, Value, Values};
+use loopmill_ir::{Access, Array, Kernel, Loop, Op, Rewriter, Stmt, Storage, Value, Values};
 
 const MOST_TRIPS: i64 = 32;
 /// For a loop that holds others, such as one over two colours or three components.
@@ -12,7 +12,6 @@ const VECTOR_TRIPS: i64 = 10;
 const MOST_STATEMENTS: usize = 400;
 
 pub fn short_loops(kernel: &mut Kernel, _: &mut Sizes) -> bool {
-    let locals: Vec<bool> = kernel.arrays.iter().map(|array| array.storage == Storage::Local).collect();
     let (values, mut replacements, mut changed) = (&mut kernel.values, Replacements::default(), false);
     rebuild(&mut kernel.body, 0, &mut |stmt, depth, out| {
         // Inner loops go first, one level a round, so that their copies are tidied before they are counted.
@@ -20,7 +19,7 @@ pub fn short_loops(kernel: &mut Kernel, _: &mut Sizes) -> bool {
         let short = stmt
             .as_loop()
             .filter(|_| depth > 0 && settled)
-            .and_then(|looped| Some((looped, short(values, looped, &locals)?)));
+            .and_then(|looped| Some((looped, short(values, looped, &kernel.arrays)?)));
         let Some((looped, trips)) = short else { return out.push(stmt) };
         let mut state: Vec<Value> = looped.carried.iter().map(|carried| carried.initial).collect();
         for trip in 0..trips {
@@ -36,12 +35,21 @@ pub fn short_loops(kernel: &mut Kernel, _: &mut Sizes) -> bool {
 }
 
 /// The trips of `looped`, if it is worth unrolling.
-fn short(values: &Values, looped: &Loop, locals: &[bool]) -> Option<i64> {
+fn short(values: &Values, looped: &Loop, arrays: &[Array]) -> Option<i64> {
     let trips = (Poly::of(values, looped.bound()?) - Poly::of(values, looped.start)).as_constant()?;
-    let stores_a_row = accesses(&looped.body).into_iter().any(|(access, is_store)| {
-        let moves = values.leaves(access.subscripts.iter().copied()).contains(&looped.index);
-        is_store && moves && locals.get(access.array.0 as usize) != Some(&true)
-    });
+    let mut moving = accesses(&looped.body);
+    moving.retain(|(access, _)| values.leaves(access.subscripts.iter().copied()).contains(&looped.index));
+    // A table or a local array that is about as short as the loop can then become constants or variables.
+    let is_small = |access: &Access| {
+        arrays.get(access.array.0 as usize).is_some_and(|array| {
+            let first = array.shape.first().and_then(|&extent| values.int_of(extent));
+            array.storage != Storage::Argument && first.is_some_and(|first| first <= MOST_TRIPS)
+        })
+    };
+    let is_local =
+        |access: &Access| arrays.get(access.array.0 as usize).is_some_and(|array| array.storage == Storage::Local);
+    let has_small = moving.iter().any(|(access, _)| is_small(access));
+    let stores_a_row = !has_small && moving.iter().any(|&(access, is_store)| is_store && !is_local(access));
     let most = match () {
         () if !looped.is_innermost() => MOST_OUTER_TRIPS,
         () if stores_a_row => VECTOR_TRIPS - 1,
@@ -51,5 +59,6 @@ fn short(values: &Values, looped: &Loop, locals: &[bool]) -> Option<i64> {
         values.cone(looped.body.iter().flat_map(Stmt::all_operands).chain(looped.carried.iter().map(|c| c.next)));
     let size = count_statements(&looped.body)
         + arithmetic.iter().filter(|&&value| values.ty(value).is_float() && *values.op(value) != Op::Leaf).count() / 4;
-    ((0..=most).contains(&trips) && size.max(1) * trips as usize <= MOST_STATEMENTS).then_some(trips)
+    let room = if has_small && looped.is_innermost() { 3 * MOST_STATEMENTS } else { MOST_STATEMENTS };
+    ((0..=most).contains(&trips) && size.max(1) * trips as usize <= room).then_some(trips)
 }

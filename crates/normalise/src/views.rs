@@ -99,10 +99,14 @@ impl Splitter<'_> {
         choices.into_iter().find_map(|choice| {
             let chosen = found.iter().enumerate().filter(|(at, _)| choice >> at & 1 == 1).map(|(_, stride)| stride);
             let view = self.view_of(chosen.chain(&own).cloned().collect())?;
-            let fits = |(offset, scope): &(Value, Vec<Frame>)| {
-                self.is_whole(*offset, &view, scope) || self.split(*offset, &view, scope).is_some()
-            };
-            offsets.iter().all(fits).then_some(view)
+            let mut leaves_first_plane = false;
+            for (offset, scope) in offsets {
+                if !self.is_whole(*offset, &view, scope) {
+                    leaves_first_plane |= !self.split(*offset, &view, scope)?[0].is_zero();
+                }
+            }
+            // The last row, `u[n * m - m + j]`, only looks as if it lay in a second plane.
+            leaves_first_plane.then_some(view)
         })
     }
 

@@ -10,6 +10,8 @@ use std::collections::HashMap;
 
 /// The farthest that a clamped or wrapped access is followed.
 const FARTHEST: i64 = 32;
+/// A loop is taken to run over the rows of a grid if it has at least so many.
+const FEWEST_ROWS: i64 = 16;
 
 impl Builder<'_> {
     /// Fills in the taps of `stages`, and gives the chain's fields and periods.
@@ -33,7 +35,8 @@ impl Builder<'_> {
                 let reach = (0..grid.rank).map(|axis| match field.axes.iter().position(|&own| own == Some(axis)) {
                     Some(at) => {
                         let (subscript, coordinate) = (site.access.subscripts[at], stage.axes[axis].coordinate()?);
-                        let prove = || self.reach(subscript, coordinate, &site.scope, periods[axis]);
+                        let farthest = self.farthest_fixed(&stage.axes);
+                        let prove = || self.reach(subscript, coordinate, &site.scope, periods[axis], farthest);
                         *proved.entry((subscript, coordinate, site.scope.clone())).or_insert_with(prove)
                     }
                     // What only one face touches moves with that face.
@@ -49,7 +52,15 @@ impl Builder<'_> {
         }
         let wraps =
             |axis: usize| stages.iter().flat_map(|s| &s.taps).any(|tap| tap.reach[axis].is_some_and(|r| r.wraps));
-        (fields, periods.iter().enumerate().map(|(axis, period)| period.filter(|_| wraps(axis))).collect())
+        let periods: Vec<_> = periods.iter().enumerate().map(|(axis, period)| period.filter(|_| wraps(axis))).collect();
+        // That each stage keeps within a period was seen at these sizes.
+        for (axis, _) in stages.iter().flat_map(|stage| stage.axes.iter().zip(&periods)).filter(|(_, p)| p.is_some()) {
+            match *axis {
+                Axis::Loop { start, bound, .. } => self.sizes.pin(self.values, [start, bound]),
+                other => self.sizes.pin(self.values, other.coordinate()),
+            }
+        }
+        (fields, periods)
     }
 
     fn field(&self, grid: &Grid, site: &Site) -> Field {
@@ -63,32 +74,50 @@ impl Builder<'_> {
     }
 
     /// The extent that `axis` would wrap around: the bound of a loop from 0 that covers every stage.
-    fn period(&self, stages: &[Stage], axis: usize) -> Option<Value> {
-        let covers = |bound: Value, stage: &Stage| {
-            let (first, last) = match stage.axes[axis] {
-                Axis::Loop { start, bound, .. } => {
-                    (Poly::of(self.values, start), Poly::of(self.values, bound) - 1.into())
-                }
-                Axis::Fixed(at) => (Poly::of(self.values, at), Poly::of(self.values, at)),
-                Axis::Free => return false,
-            };
-            let after = Poly::of(self.values, bound) - last - 1.into();
-            [first, after].iter().all(|margin| margin.as_constant().is_some_and(|margin| margin >= 0))
-        };
+    fn period(&mut self, stages: &[Stage], axis: usize) -> Option<Value> {
         stages.iter().find_map(|stage| match stage.axes[axis] {
             Axis::Loop { start, bound, .. } if self.values.int_of(start) == Some(0) => {
-                stages.iter().all(|stage| covers(bound, stage)).then_some(bound)
+                stages.iter().all(|stage| self.covers(bound, stage.axes[axis])).then_some(bound)
             }
             _ => None,
         })
     }
 
-    fn reach(&mut self, subscript: Value, coordinate: Value, scope: &[Frame], period: Option<Value>) -> Option<Reach> {
+    /// Whether `axis` keeps within `0..extent`.
+    fn covers(&mut self, extent: Value, axis: Axis) -> bool {
+        let of = |value| Poly::of(self.values, value);
+        let margins = match axis {
+            Axis::Loop { start, bound, .. } => [of(start), of(extent) - of(bound)],
+            Axis::Fixed(at) => [of(at), of(extent) - of(at) - 1.into()],
+            Axis::Free => return false,
+        };
+        margins.iter().all(|margin| {
+            let margin = margin.value(self.values);
+            self.values.evaluate_int(margin, &self.sizes.known).is_some_and(|margin| margin >= 0)
+        })
+    }
+
+    /// How far an offset that depends on the sizes may be. One loop over a whole grid finds its neighbours rows away.
+    fn farthest_fixed(&self, axes: &[Axis]) -> i64 {
+        let range = if let [only] = axes { only.range(self.values, &self.sizes.known) } else { None };
+        range.map_or(FARTHEST, |(start, bound)| FARTHEST.max(bound.saturating_sub(start) / FEWEST_ROWS))
+    }
+
+    fn reach(
+        &mut self,
+        subscript: Value,
+        coordinate: Value,
+        scope: &[Frame],
+        period: Option<Value>,
+        farthest: i64,
+    ) -> Option<Reach> {
         let offset = Poly::of(self.values, subscript) - Poly::of(self.values, coordinate);
         let fixed = offset.as_constant().or_else(|| {
             let offset = offset.value(self.values);
-            let near =
-                self.values.evaluate_int(offset, &self.sizes.known).is_some_and(|offset| offset.abs() <= FARTHEST);
+            let near = self
+                .values
+                .evaluate_int(offset, &self.sizes.known)
+                .is_some_and(|offset| (-farthest..=farthest).contains(&offset));
             near.then(|| self.sizes.rely_on(self.values, offset))?
         });
         if let Some(offset) = fixed {

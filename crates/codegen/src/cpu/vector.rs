@@ -24,6 +24,8 @@ pub(super) fn print(printer: &mut Printer, looped: &Loop, schedule: &VectorLoop,
     let width = varying.width(&printer.values, looped).expect("the plan gave the loop lanes");
     let lanes = Lanes::new(printer, varying, schedule.lanes, width, types);
     let mut body = Body { lanes, looped, schedule, loaded: vec![BTreeMap::new()], queues: Queues::default() };
+    // A body may use no vector at all, and its masks still need their header.
+    body.lanes.ty(Type::Bool);
     body.lanes.open(format!("if ({start} < {bound})"));
     body.whole(&start, &bound, &totals);
     body.lanes.close();

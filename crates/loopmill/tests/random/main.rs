@@ -81,6 +81,13 @@ fn a_fixed_slice_of_random_kernels_is_identical() {
 }
 
 #[test]
+fn kernels_that_once_went_wrong_are_identical() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/kernels/regressions");
+    let kernels = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    assert_all(kernels, |kernel| check(&kernel, 2).and_then(|()| check(&kernel, 8)));
+}
+
+#[test]
 #[ignore = "long"]
 fn many_random_kernels_are_identical() {
     assert_all(chosen_seeds(), check_seed);

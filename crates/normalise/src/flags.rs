@@ -1,0 +1,85 @@
+//! Turns a variable that trips may only set to one value, as in `if (...) changed = 1`, into a `Bool` that says
+//! whether any did. That can be gathered in any order.
+
+use crate::edit::Replacements;
+use loopmill_affine::Sizes;
+use loopmill_ir::{Carried, Kernel, Loop, Merge, Op, Stmt, Type, Value, Values, walk, walk_mut};
+use std::collections::{BTreeSet, HashMap};
+
+pub fn recover(kernel: &mut Kernel, _: &mut Sizes) -> bool {
+    let (values, mut replacements) = (&mut kernel.values, Replacements::default());
+    walk_mut(&mut kernel.body, &mut |stmt| {
+        let Stmt::Loop(looped) = stmt else { return };
+        for at in 0..looped.carried.len() {
+            if looped.bound().is_some() && values.ty(looped.carried[at].current) != Type::Bool {
+                convert(values, looped, at, &mut replacements);
+            }
+        }
+    });
+    replacements.apply(values, &mut kernel.body)
+}
+
+fn convert(values: &mut Values, looped: &mut Loop, at: usize, replacements: &mut Replacements) -> Option<()> {
+    let old = looped.carried[at];
+    let name = values.name(old.current).unwrap_or_default().to_owned();
+    let [current, result] = [(); 2].map(|()| values.leaf(Type::Bool, &name));
+    let mut merges = HashMap::new();
+    walk(&looped.body, &mut |stmt| {
+        if let Stmt::If(branch) = stmt {
+            merges.extend(branch.merges.iter().map(|&merge| (merge.result, merge)));
+        }
+    });
+    let (inner, done) = (looped.inner_leaves(), HashMap::from([(old.current, current)]));
+    let mut tracer = Tracer { values, inner, merges, done, new_merges: HashMap::new(), set_to: None };
+    let next = tracer.is_set(old.next)?;
+    let Tracer { mut new_merges, set_to, .. } = tracer;
+    let set_to = set_to?;
+    walk_mut(&mut looped.body, &mut |stmt| {
+        if let Stmt::If(branch) = stmt {
+            let added: Vec<Merge> = branch.merges.iter().filter_map(|merge| new_merges.remove(&merge.result)).collect();
+            branch.merges.extend(added);
+        }
+    });
+    looped.carried[at] = Carried { initial: values.bool(false), current, next, result };
+    replacements.replace(old.current, values.select(current, set_to, old.initial));
+    replacements.replace(old.result, values.select(result, set_to, old.initial));
+    Some(())
+}
+
+struct Tracer<'a> {
+    values: &'a mut Values,
+    inner: BTreeSet<Value>,
+    /// By their results.
+    merges: HashMap<Value, Merge>,
+    done: HashMap<Value, Value>,
+    /// By the result of the merge that each is to stand beside.
+    new_merges: HashMap<Value, Merge>,
+    set_to: Option<Value>,
+}
+
+impl Tracer<'_> {
+    /// Whether the variable has been set where it holds `value`, if that is only ever itself or the one value.
+    fn is_set(&mut self, value: Value) -> Option<Value> {
+        if let Some(&done) = self.done.get(&value) {
+            return Some(done);
+        }
+        let is_set = match *self.values.op(value) {
+            _ if !self.values.depends_on(value, &self.inner) => {
+                (*self.set_to.get_or_insert(value) == value).then(|| self.values.bool(true))?
+            }
+            Op::Select(cond, a, b) => {
+                let (a, b) = (self.is_set(a)?, self.is_set(b)?);
+                self.values.select(cond, a, b)
+            }
+            _ => {
+                let merge = *self.merges.get(&value)?;
+                let (then, otherwise) = (self.is_set(merge.then)?, self.is_set(merge.otherwise)?);
+                let result = self.values.leaf(Type::Bool, "");
+                self.new_merges.insert(value, Merge { then, otherwise, result });
+                result
+            }
+        };
+        self.done.insert(value, is_set);
+        Some(is_set)
+    }
+}
