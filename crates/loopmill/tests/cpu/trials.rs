@@ -49,7 +49,7 @@ pub fn one_each(trials: Vec<Trial>, kernels: &[Kernel]) -> Vec<Trial> {
     trials.chunks(each).enumerate().map(|(at, own)| own[at % each].clone()).collect()
 }
 
-/// One case has a table of nine elements, whose length is also `n`.
+/// One case needs nine elements to stay within its arrays.
 pub fn tiny(kernels: &[Kernel]) -> Vec<Trial> {
     let sized = |kernel: &Kernel| {
         let least = if kernel.path.ends_with("signed_divmod.c") { 8 } else { 0 };

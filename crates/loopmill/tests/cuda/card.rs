@@ -21,7 +21,7 @@ static EMULATION: LazyLock<Vec<(&str, OsString)>> = LazyLock::new(|| {
 
 /// Past the test harness, which hides what a passing test prints.
 pub fn say(text: &str) {
-    writeln!(std::io::stderr(), "{text}").unwrap();
+    std::io::stderr().write_all(format!("{text}\n").as_bytes()).unwrap();
 }
 
 fn build_emulator(folder: &Path) {

@@ -171,7 +171,7 @@ impl Search<'_> {
             REGISTERS / (threads.next_multiple_of(2 * WARP) * (registers as u32).next_multiple_of(8).max(8));
         let resident = by_registers.min(by_shared as u32).min(RESIDENT_THREADS / threads).min(RESIDENT_BLOCKS);
         let computed = itinerary.passes.iter().flat_map(|pass| &pass.versions).filter(|own| own.outside.is_some());
-        let turns = computed.filter_map(|own| own.oldest).max().unwrap_or(0).max(2).min(4) as u32 + 1;
+        let turns = computed.filter_map(|own| own.oldest).max().unwrap_or(0).clamp(2, 4) as u32 + 1;
         let unroll = if self.chain().rank == 1 { 1 } else { turns.max(stream.ahead) };
         let tests = loads.iter().map(|load| load.edge_slots / load.slots).fold(0.0, f64::max);
         let interior = !self.flow.has_rows() || tests > 0.5;

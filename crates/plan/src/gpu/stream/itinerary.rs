@@ -42,7 +42,7 @@ impl Itinerary {
         let a_step = sweeps.a_step();
         let a_cycle = (1..=a_step).map(|passes| passes * depth).find(|count| count % a_step == 0).unwrap_or(depth);
         let cycles = ((flow.steps - STEPS_LOOKED_AHEAD - 1) * a_step - 1).max(0) / a_cycle;
-        let mut kinds: Vec<(Vec<(usize, i64)>, BTreeSet<usize>)> = Vec::new();
+        let mut kinds: Vec<(Vec<_>, BTreeSet<usize>)> = Vec::new();
         let mut visits = |range: Range<i64>| -> Vec<Visit> {
             let visit = |first: i64| {
                 let (step, end) = (first / a_step, (first + depth).min(sweeps.count));
