@@ -126,6 +126,13 @@ impl Failure<'_> {
             None => kernel.length(id, &known),
         };
         match (axis, extent) {
+            // The rows of a flat array are our reading of it, not the user's.
+            (Some(axis), Some(_)) if array.shape.len() != array.view.len() + 1 => {
+                let extents = kernel.view_extents(id, &known).unwrap_or_default();
+                let shape = extents.iter().map(i64::to_string).collect::<Vec<_>>().join("x");
+                format!("{outside}, along axis {} of the {shape} grid that its accesses show", axis + 1)
+            }
+            (None, Some(1)) => format!("{outside}, which has 1 element"),
             (Some(axis), Some(extent)) => format!("{outside}, whose axis {} has the extent {extent}", axis + 1),
             (None, Some(length)) => format!("{outside}, which has {length} elements"),
             (_, None) => outside,

@@ -82,8 +82,36 @@ LM_INLINE unsigned lm_between(long long first, long long end, int lanes)
         return bits;                                                                      \
     }
 #else
-#define LM_MASKED(V, T, lanes, size) LM_MASKED_BY_LANE(V, T, lanes)
 #ifdef __AVX2__
+/* AVX2 masks whole 32-bit words, and more slowly than it moves a full vector. */
+#define LM_MASKED(V, T, lanes, size) LM_MASKED_##size(V, T, lanes)
+#define LM_MASKED_8 LM_MASKED_BY_LANE
+#define LM_MASKED_16 LM_MASKED_BY_LANE
+#define LM_MASKED_64 LM_MASKED_32
+#define LM_MASKED_32(V, T, lanes)                                                         \
+    typedef int V##_words __attribute__((vector_size(sizeof(V))));                        \
+    LM_INLINE V##_words V##_mask(unsigned bits)                                           \
+    {                                                                                     \
+        V##_words own;                                                                    \
+        _Pragma("GCC unroll 8") for (unsigned word = 0; word < sizeof(V) / 4; word++)     \
+            own[word] = 1 << word * 4 / sizeof(T);                                        \
+        return (own & (int)bits) == own;                                                  \
+    }                                                                                     \
+    LM_INLINE V V##_load_some(const T *from, unsigned bits)                               \
+    {                                                                                     \
+        if (__builtin_expect(bits == LM_ALL(lanes), 1))                                   \
+            return V##_load(from);                                                        \
+        V x;                                                                              \
+        __asm__("vmaskmovps %1, %2, %0" : "=x"(x) : "m"(*(const V##_in_memory *)from), "x"(V##_mask(bits)));\
+        return x;                                                                         \
+    }                                                                                     \
+    LM_INLINE void V##_store_some(T *to, V x, unsigned bits)                              \
+    {                                                                                     \
+        if (__builtin_expect(bits == LM_ALL(lanes), 1))                                   \
+            *(V##_in_memory *)to = x;                                                     \
+        else                                                                              \
+            __asm__("vmaskmovps %1, %2, %0" : "+m"(*(V##_in_memory *)to) : "x"(x), "x"(V##_mask(bits)));\
+    }
 #define LM_BITS(V, lanes, integer, floating)                                              \
     LM_INLINE unsigned V##_bits(V mask)                                                   \
     {                                                                                     \
@@ -92,6 +120,7 @@ LM_INLINE unsigned lm_between(long long first, long long end, int lanes)
         return bits;                                                                      \
     }
 #else
+#define LM_MASKED(V, T, lanes, size) LM_MASKED_BY_LANE(V, T, lanes)
 #define LM_BITS(V, lanes, integer, floating) LM_BITS_BY_LANE(V, lanes)
 #endif
 #endif

@@ -13,6 +13,8 @@ use std::collections::BTreeMap;
 
 /// Waking a thread and meeting it again costs about as much as this many scalar instructions in vectors.
 const WORK_FOR_A_THREAD: f64 = 40_000.0;
+/// Passes on different threads hand the grid from core to core, so each sweep must be worth this many wakings.
+const HANDING_OVER: f64 = 2.0;
 /// The trips assumed for a loop that data end.
 const UNKNOWN_TRIPS: f64 = 8.0;
 /// Parts for each thread where trips differ in length.
@@ -30,6 +32,9 @@ pub fn choose(analysis: &Analysis, cpu: &Cpu, settings: &Settings) -> Result<Pla
     }
     if settings.units.is_some_and(|units| units > MOST_THREADS) {
         return refuse("a run can have at most 1024 threads", "ask for fewer, or leave the number out");
+    }
+    if settings.tile.as_ref().is_some_and(|tile| tile.len() > 2) {
+        return refuse("a CPU cuts only the two slowest axes of a grid", "give `tile` one or two extents, as in 8x256");
     }
     if settings.place.is_some() {
         return refuse("`place` says where an FPGA keeps its grid, and means nothing on a CPU", "leave it out");
@@ -96,9 +101,9 @@ impl Chooser<'_> {
         for (at, chain) in self.analysis.chains.iter().enumerate().filter(|(_, chain)| chain.first == looped.index) {
             let loops = block[..chain.statements].iter().filter_map(Stmt::as_loop);
             let all: f64 = loops.map(|looped| work(&self.analysis.loops[&looped.index])).sum();
-            // Passes on different threads hand the grid from core to core, so each sweep must be worth that.
             let steps = chain.time.as_ref().and_then(|time| self.analysis.loops[&time.index].trips);
-            let threads = self.threads_for(all / steps.map_or(1.0, |steps| steps.max(1.0) * chain.sweeps() as f64));
+            let share = steps.map_or(all, |steps| all / (steps.max(1.0) * chain.sweeps() as f64 * HANDING_OVER));
+            let threads = self.threads_for(share);
             match tiling::choose(self.analysis, at, self.cpu, self.settings, threads) {
                 Ok(Some(tiling)) => {
                     self.plan.chains.push(tiling);
