@@ -117,7 +117,11 @@ fn draft_for(path: &Path) -> io::Result<(NamedTempFile, PathBuf)> {
     let draft =
         tempfile::Builder::new().prefix(".loopmill-").permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
     // The library's own message would name the temporary file.
-    Ok((draft.map_err(|cause| cause.kind())?, target))
+    let in_words = |cause: io::Error| match cause.kind() {
+        io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),
+        kind => kind.into(),
+    };
+    Ok((draft.map_err(in_words)?, target))
 }
 
 enum Input {
