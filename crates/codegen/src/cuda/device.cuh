@@ -17,6 +17,28 @@ template <class T, int N> struct alignas(N * sizeof(T)) lm_pack { T at[N]; };
 template <int N, class T> LM_INLINE lm_pack<T, N> lm_load(const T *from) { return *(const lm_pack<T, N> *)from; }
 template <int N, class T> LM_INLINE void lm_store(T *to, lm_pack<T, N> pack) { *(lm_pack<T, N> *)to = pack; }
 
+/* Sends for a pack, to shared memory. Older cards, and packs that are too small, fetch it at once. */
+template <int N, class T> LM_INLINE void lm_start_copy(T *to, const T *from)
+{
+#if __CUDA_ARCH__ >= 800
+    const unsigned place = (unsigned)__cvta_generic_to_shared(to);
+    if constexpr (N * sizeof(T) == 16)
+        asm("cp.async.cg.shared.global [%0], [%1], 16;" : : "r"(place), "l"(from) : "memory");
+    else if constexpr (N * sizeof(T) >= 4)
+        asm("cp.async.ca.shared.global [%0], [%1], %2;" : : "r"(place), "l"(from), "n"(N * sizeof(T)) : "memory");
+    else
+#endif
+        lm_store<N>(to, lm_load<N>(from));
+}
+
+/* Ends a group of copies, and waits for all groups but the `latest`. */
+template <int latest> LM_INLINE void lm_await_copies()
+{
+#if __CUDA_ARCH__ >= 800
+    asm("cp.async.commit_group; cp.async.wait_group %0;" : : "n"(latest) : "memory");
+#endif
+}
+
 template <class T> LM_INLINE T lm_min(T a, T b) { return a < b ? a : b; }
 LM_INLINE int lm_clamp(int x, int least, int most) { return lm_min(x > least ? x : least, most); }
 LM_INLINE int lm_wrap(int x, int period) { return x % period < 0 ? x % period + period : x % period; }

@@ -36,7 +36,7 @@ pub(super) fn print(printer: &mut Printer, design: &Design) {
 fn shared_bytes(design: &Design, function: &Function) -> i64 {
     function.pass.map_or(0, |(stream, pass)| {
         let streaming = &design.streams[stream];
-        streaming.itinerary.passes[pass].shared_bytes(&streaming.flow, &streaming.stream.shape)
+        streaming.itinerary.passes[pass].shared_bytes(&streaming.flow, &streaming.stream)
     })
 }
 

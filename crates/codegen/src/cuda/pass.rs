@@ -27,7 +27,8 @@ pub(super) fn print(printer: &mut Printer, streaming: &Streaming, number: usize)
     let carried = Walk::carried_variables(streaming, pass);
     let at_edges = Walk::trip(streaming, pass, &mut tile, false);
     let interior = streaming.interior.as_ref().map(|interior| {
-        let lags = pass.instances.iter().map(|instance| instance.lag);
+        let rims = pass.versions.iter().filter(|version| version.rim_of.is_some()).map(|version| version.lag);
+        let lags = pass.instances.iter().map(|instance| instance.lag).chain(rims);
         let start = interior.0[Z].start + lags.clone().max().unwrap_or(0);
         let end = interior.0[Z].end + lags.min().unwrap_or(0) - i64::from(streaming.stream.unroll - 1);
         (
@@ -51,6 +52,9 @@ pub(super) fn print(printer: &mut Printer, streaming: &Streaming, number: usize)
     }
     at_edges.into_iter().for_each(|line| printer.line(line));
     printer.close();
+    if streaming.stream.lands {
+        printer.line("lm_await_copies<0>();");
+    }
     partial_results(printer, streaming, pass, &warp);
 }
 

@@ -5,6 +5,7 @@
 use loopmill_lower::gpu::Streaming;
 use loopmill_plan::gpu::stream::{Cuboid, Cuts, Halo, Layout, X, Y, Z};
 use std::collections::HashMap;
+use std::fmt::Display;
 
 const AXES: [&str; 3] = ["z", "y", "x"];
 
@@ -16,6 +17,20 @@ pub(super) struct Tile<'a> {
 
 /// One of a thread's cells: its row and column.
 pub(super) type Place = (i64, i64);
+
+/// A cell of the tile: how far it lies from the thread's first along y and x.
+pub(super) struct Spot(String, String);
+
+impl Spot {
+    pub fn own((row, column): Place) -> Self {
+        Self(row.to_string(), column.to_string())
+    }
+
+    /// So much further along x.
+    pub fn moved(&self, by: &str) -> Self {
+        Self(self.0.clone(), format!("{} + {by}", self.1))
+    }
+}
 
 impl<'a> Tile<'a> {
     pub fn new(streaming: &'a Streaming) -> Self {
@@ -80,7 +95,7 @@ impl<'a> Tile<'a> {
     }
 
     /// The coordinate `by` cells from the walk's or the thread's own, brought into the grid if that wraps around.
-    pub fn coordinate(&self, axis: usize, by: i64) -> String {
+    pub fn coordinate(&self, axis: usize, by: impl Display) -> String {
         self.wrapped(axis, unwrapped(axis, by))
     }
 
@@ -89,22 +104,22 @@ impl<'a> Tile<'a> {
     }
 
     /// That coordinate, or the nearest in `cuboid`.
-    pub fn clamped(&self, axis: usize, by: i64, cuboid: &Cuboid) -> String {
+    pub fn clamped(&self, axis: usize, by: impl Display, cuboid: &Cuboid) -> String {
         format!("lm_clamp({}, {}, {})", self.coordinate(axis, by), cuboid.0[axis].start, cuboid.0[axis].end - 1)
     }
 
-    pub fn is_within(&self, axis: usize, by: i64, cuboid: &Cuboid) -> String {
+    pub fn is_within(&self, axis: usize, by: impl Display, cuboid: &Cuboid) -> String {
         format!("lm_within({}, {}, {})", self.coordinate(axis, by), cuboid.0[axis].start, cuboid.0[axis].end)
     }
 
     /// Whether the tile finishes that cell, or needs it right as part of `halo`.
-    pub fn is_own(axis: usize, by: i64, halo: Halo) -> String {
+    pub fn is_own(axis: usize, by: impl Display, halo: Halo) -> String {
         let (name, (before, after)) = (AXES[axis], halo.0[axis]);
         format!("lm_within({}, {name}_from - {before}, {name}_to + {after})", unwrapped(axis, by))
     }
 
     /// Whether a cell lies in `cuboid` and, if there is a `halo`, is the tile's own; along y and x.
-    pub fn holds(&mut self, (row, column): Place, cuboid: &Cuboid, halo: Option<Halo>) -> String {
+    pub fn holds(&mut self, Spot(row, column): &Spot, cuboid: &Cuboid, halo: Option<Halo>) -> String {
         let along = |(axis, by)| {
             [Some(self.is_within(axis, by, cuboid)), halo.map(|halo| Self::is_own(axis, by, halo))]
                 .into_iter()
@@ -116,7 +131,7 @@ impl<'a> Tile<'a> {
     }
 
     /// The offset within a plane of the `pack` cells from `place`, or of the nearest that exist.
-    pub fn offset(&mut self, layout: &Layout, (row, column): Place, pack: i64) -> String {
+    pub fn offset(&mut self, layout: &Layout, Spot(row, column): &Spot, pack: i64) -> String {
         let last = (layout.cells.extent(X) - 1) / pack * pack;
         let along_x = format!("lm_clamp({}, 0, {last}) * {}", self.coordinate(X, column), layout.strides[X]);
         let text = format!("{} * {} + {along_x}", self.clamped(Y, row, &layout.cells), layout.strides[Y]);
@@ -124,10 +139,6 @@ impl<'a> Tile<'a> {
     }
 }
 
-fn unwrapped(axis: usize, by: i64) -> String {
-    match by {
-        0 => AXES[axis].to_owned(),
-        ..0 => format!("{} - {}", AXES[axis], -by),
-        _ => format!("{} + {by}", AXES[axis]),
-    }
+fn unwrapped(axis: usize, by: impl Display) -> String {
+    format!("{} + {by}", AXES[axis])
 }

@@ -1,6 +1,7 @@
 //! The choice of a plan for a GPU, and its cost. Each statement gets the cheapest of its plans.
 
 mod cost;
+mod pass;
 mod spread;
 mod stream;
 

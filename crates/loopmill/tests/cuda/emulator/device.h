@@ -8,7 +8,7 @@
 #define __align__(bytes) __attribute__((aligned(bytes)))
 /* One block runs at a time. Unlike `static`, this may follow `extern`. */
 #define __shared__ thread_local
-#define asm(text, ...) emulator_assembly(text)
+#define asm(...) emulator_assembly(#__VA_ARGS__)
 
 extern "C" {
 extern struct { unsigned x; } threadIdx, blockIdx;
@@ -39,6 +39,8 @@ template <class T> T __shfl_down_sync(unsigned, T x, unsigned by, unsigned width
 {
     return emulator_from(x, threadIdx.x % width + by < width ? threadIdx.x + by : threadIdx.x);
 }
+
+inline void __syncwarp() { emulator_shuffle(0, 0); }
 
 inline int atomicCAS(int *at, int expected, int value)
 {

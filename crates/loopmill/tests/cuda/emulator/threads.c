@@ -35,7 +35,7 @@ void __syncthreads(void) { pause_as(AT_BARRIER); }
 
 void emulator_assembly(const char *text)
 {
-    if (strcmp(text, "exit;") == 0)
+    if (strstr(text, "exit;"))
         pause_as(ENDED);
 }
 

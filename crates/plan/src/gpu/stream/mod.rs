@@ -12,7 +12,7 @@ mod tiles;
 
 pub use flow::{Flow, Layout, Part, Read, Runs, Write};
 pub use itinerary::{Itinerary, Visit};
-pub use pass::{Halo, Instance, Output, Outside, Pass, Ring, Version};
+pub use pass::{Halo, Instance, Output, Outside, Pass, Ring, Shared, Version};
 pub use region::Cuboid;
 pub use tiles::{Cuts, Tiles};
 
@@ -32,6 +32,8 @@ pub struct Stream {
     pub chunk: u32,
     /// How many planes before their use inputs are loaded.
     pub ahead: u32,
+    /// They wait in shared memory instead of registers.
+    pub lands: bool,
     /// The planes in one trip of the generated loop.
     pub unroll: u32,
     /// Planes far from every edge get code of their own, without tests.
@@ -50,6 +52,13 @@ pub struct Shape {
     /// The threads side by side along x. It divides a warp.
     pub across: u32,
     pub warps: u32,
+}
+
+impl Stream {
+    /// Whether a row of threads deals its accesses to a field out side by side, through shared memory.
+    pub fn deals(&self, layout: &Layout) -> bool {
+        self.lands && layout.strides[X] == 1 && self.shape.pack(layout.pack) < self.shape.lanes.into()
+    }
 }
 
 impl Shape {

@@ -2,7 +2,7 @@
 
 use super::flow::{Flow, Runs, in_packs};
 use super::region::{Cuboid, Region};
-use super::{Shape, Y, Z};
+use super::{Shape, Stream, Y, Z};
 use loopmill_analysis::Reach;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -37,6 +37,8 @@ pub struct Version {
     pub field: usize,
     /// `None` for what is loaded.
     pub outside: Option<Outside>,
+    /// It is loaded, and needed only beyond the domain of this stage.
+    pub rim_of: Option<usize>,
     pub lag: i64,
     pub halo: Halo,
     /// How many planes ago the oldest that is still used was made; `None` if none is used.
@@ -49,8 +51,6 @@ pub struct Version {
 pub enum Outside {
     Unused,
     Earlier(usize),
-    /// Only a rim is needed, which is loaded where it is missing.
-    Memory,
 }
 
 /// The planes of a version that other rows of threads read, through shared memory.
@@ -70,6 +70,14 @@ pub struct Output {
     pub cells: Cuboid,
     /// Other tiles still read the old values, so the new ones go to another copy of the array.
     pub moves: bool,
+}
+
+/// Where a version's planes wait in shared memory, in bytes: for other rows, after their load, and before their store.
+#[derive(Clone, Copy, Debug)]
+pub struct Shared {
+    pub ring: i64,
+    pub landing: i64,
+    pub sorting: i64,
 }
 
 impl Halo {
@@ -138,19 +146,26 @@ impl Pass {
         (first.unwrap_or(0), last.unwrap_or(0).max(0))
     }
 
-    pub fn shared_bytes(&self, flow: &Flow, shape: &Shape) -> i64 {
-        self.ring_offsets(flow, shape)[self.versions.len()]
+    pub fn shared_bytes(&self, flow: &Flow, stream: &Stream) -> i64 {
+        self.shared_offsets(flow, stream)[self.versions.len()].ring
     }
 
-    /// Where each version's ring begins in shared memory, and then where the last ends.
-    pub fn ring_offsets(&self, flow: &Flow, shape: &Shape) -> Vec<i64> {
-        let bytes = |own: &Version| {
-            own.ring.map_or(0, |ring| ring.elements(shape) * flow.layout(own.field).element.bytes() as i64)
-        };
-        self.versions.iter().fold(vec![0], |mut offsets, version| {
-            offsets.push(offsets[offsets.len() - 1] + bytes(version));
-            offsets
-        })
+    /// For each version, and then for one that would follow.
+    pub fn shared_offsets(&self, flow: &Flow, stream: &Stream) -> Vec<Shared> {
+        let (shape, mut ring, mut offsets) = (&stream.shape, 0, Vec::new());
+        for (at, version) in self.versions.iter().enumerate() {
+            let layout = flow.layout(version.field);
+            let bytes = layout.element.bytes() as i64;
+            let a_plane = i64::from(shape.rows * shape.lanes * shape.threads()) * bytes;
+            let landing = ring + version.ring.map_or(0, |ring| ring.elements(shape) * bytes);
+            let sorting =
+                landing + a_plane * i64::from(if stream.lands && version.is_loaded() { stream.ahead + 1 } else { 0 });
+            offsets.push(Shared { ring, landing, sorting });
+            ring =
+                sorting + a_plane * i64::from(stream.deals(layout) && self.outputs.iter().any(|own| own.version == at));
+        }
+        offsets.push(Shared { ring, landing: ring, sorting: ring });
+        offsets
     }
 
     /// With each instance tied to the versions before it, and every output in place.
@@ -220,13 +235,13 @@ impl Pass {
             (output.cells, output.moves) = (in_packs(flow.grid.meet(&layout.cells), layout.pack), true);
         }
         self.demands(flow);
-        self.load_rims_late(flow);
+        self.find_rims(flow);
         self.set_lags(flow, ahead);
         self.set_ages(flow);
         self
     }
 
-    fn load_rims_late(&mut self, flow: &Flow) {
+    fn find_rims(&mut self, flow: &Flow) {
         let mut read = BTreeSet::new();
         for instance in &self.instances {
             let part = &flow.parts[instance.stage];
@@ -236,7 +251,7 @@ impl Pass {
                     && self.versions[earlier].outside.is_none()
                     && !read.contains(&earlier)
                 {
-                    self.versions[made].outside = Some(Outside::Memory);
+                    self.versions[earlier].rim_of = Some(instance.stage);
                 }
             }
         }
@@ -296,8 +311,12 @@ impl Pass {
 }
 
 impl Version {
+    pub fn is_loaded(&self) -> bool {
+        self.outside.is_none() && self.oldest.is_some()
+    }
+
     fn new(field: usize, outside: Option<Outside>) -> Self {
-        Self { field, outside, lag: 0, halo: Halo::default(), oldest: None, ring: None }
+        Self { field, outside, rim_of: None, lag: 0, halo: Halo::default(), oldest: None, ring: None }
     }
 }
 

@@ -1,8 +1,11 @@
 //! Where the tiles of a stream lie.
 
-use super::flow::Flow;
+use super::flow::{Flow, Layout};
 use super::pass::Halo;
 use super::{Shape, X, Y, Z};
+
+/// Memory must first read a sector that a store fills only in part, so tiles meet between sectors.
+const SECTOR_BYTES: i64 = 32;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Tiles(pub [Cuts; 3]);
@@ -21,22 +24,33 @@ pub struct Cuts {
 impl Tiles {
     /// `None` if the halo leaves a tile no cells of its own.
     pub fn of(flow: &Flow, halo: Halo, shape: &Shape, chunk: u32) -> Option<Self> {
-        let cuts = |axis: usize, size: u32, (before, after): (i64, i64), grain: i64| {
+        let cuts = |axis: usize, size: u32, (before, after): (i64, i64), (grain, sector): (i64, i64)| {
             let [before, after] = [before, after].map(|cells| (cells + grain - 1) / grain * grain);
-            let (size, length, start) = (i64::from(size), flow.grid.extent(axis), flow.grid.0[axis].start);
-            let step = size - before - after;
-            let (origin, inner) = match flow.periods[axis] {
-                Some(_) => (start - before, length),
-                None if length <= size => return Some(Cuts { origin: start, step: size, size, before: 0, count: 1 }),
-                None => (start, length - before - after),
+            let (size, range) = (i64::from(size), &flow.grid.0[axis]);
+            let room = size - before - after;
+            let sector = if room >= 4 * sector { sector } else { 1 };
+            let (origin, end) = match flow.periods[axis] {
+                Some(_) => (range.start - before, range.end),
+                None if range.end - range.start <= size => {
+                    return Some(Cuts { origin: range.start, step: size, size, before: 0, count: 1 });
+                }
+                None => (range.start - (range.start + before).rem_euclid(sector), range.end - after - room % sector),
             };
-            (step > 0).then(|| Cuts { origin, step, size, before, count: (inner + step - 1) / step })
+            let step = room / sector * sector;
+            (step > 0).then(|| Cuts { origin, step, size, before, count: (end - origin - before + step - 1) / step })
         };
+        let written = flow.parts.iter().flat_map(|part| &part.writes).map(|write| flow.layout(write.field));
+        let sector = |layout: &Layout| {
+            let cells = SECTOR_BYTES / layout.element.bytes() as i64;
+            if layout.strides[X] == 1 && layout.cells.extent(X) % cells == 0 { cells } else { 1 }
+        };
+        let grain = shape.pack(flow.pack());
+        let sector = written.map(sector).fold(grain, i64::max);
         let height = if flow.has_rows() { shape.threads() / shape.across * shape.rows } else { 1 };
         let tiles = Self([
-            cuts(Z, chunk, (0, 0), 1)?,
-            cuts(Y, height, halo.0[Y], 1)?,
-            cuts(X, shape.across * shape.lanes, halo.0[X], shape.pack(flow.pack()))?,
+            cuts(Z, chunk, (0, 0), (1, 1))?,
+            cuts(Y, height, halo.0[Y], (1, 1))?,
+            cuts(X, shape.across * shape.lanes, halo.0[X], (grain, sector))?,
         ]);
         (tiles.0.iter().map(|cuts| cuts.count as f64).product::<f64>() < f64::from(1 << 25)).then_some(tiles)
     }

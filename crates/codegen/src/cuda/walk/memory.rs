@@ -1,0 +1,174 @@
+//! A plane's loads and stores.
+//!
+//! Inputs land in shared memory some planes early, since the compiler moves a load to a register down to its use.
+//! Where a thread's cells take several accesses, each row of threads deals them out side by side, and sorts them in
+//! shared memory.
+
+use super::{Key, Walk, places};
+use crate::cuda::tile::{Place, Spot, Tile};
+use crate::expression::c_type;
+use loopmill_lower::gpu::Within;
+use loopmill_plan::gpu::stream::{Halo, Output, Z};
+
+/// One access of a thread to a plane.
+struct Transfer {
+    place: Place,
+    spot: Spot,
+    /// Its first element among those of one row of all threads.
+    element: String,
+}
+
+impl Walk<'_, '_> {
+    pub(super) fn load_inputs(&mut self) {
+        let (stream, versions) = (&self.streaming.stream, &self.pass.versions);
+        let inputs: Vec<usize> = (0..versions.len()).filter(|&at| versions[at].is_loaded()).collect();
+        let meeting = inputs.iter().any(|&at| stream.deals(self.layout(at))).then(|| "__syncwarp();".to_owned());
+        self.lines.extend(meeting.clone());
+        inputs.iter().for_each(|&version| self.load(version));
+        if stream.lands {
+            self.lines.extend([format!("lm_await_copies<{}>();", stream.ahead)].into_iter().chain(meeting));
+            inputs.iter().for_each(|&version| self.collect(version));
+        }
+    }
+
+    pub(super) fn store_outputs(&mut self) {
+        let pass = self.pass;
+        pass.outputs.iter().for_each(|output| self.store(output));
+    }
+
+    fn transfers(&self, version: usize) -> (i64, Vec<Transfer>) {
+        let (stream, layout) = (&self.streaming.stream, self.layout(version));
+        let (pack, across) = (stream.shape.pack(layout.pack), i64::from(stream.shape.across));
+        let transfer = |place: Place| {
+            let own = self.own_element(place.1);
+            if !stream.deals(layout) {
+                return Transfer { place, spot: Spot::own(place), element: own };
+            }
+            let shift = format!(
+                "{} - (int)threadIdx.x % {across} * {}",
+                place.1 * (across - 1),
+                i64::from(stream.shape.lanes) - pack
+            );
+            Transfer { place, spot: Spot::own(place).moved(&shift), element: format!("{own} + {shift}") }
+        };
+        (pack, self.packs(pack).into_iter().map(transfer).collect())
+    }
+
+    fn own_element(&self, column: i64) -> String {
+        format!("(int)threadIdx.x * {} + {column}", self.streaming.stream.shape.lanes)
+    }
+
+    /// The address of `element` of `row`, in a version's `slot` of the shared memory from `start`.
+    fn in_shared(&self, version: usize, (start, slot): (i64, &str), row: i64, element: &str) -> String {
+        let (shape, ty) = (self.streaming.stream.shape, c_type(self.layout(version).element));
+        let a_row = shape.threads() * shape.lanes;
+        format!("({ty} *)(lm_shared + {start}) + (({slot} * {} + {row}) * {a_row} + {element})", shape.rows)
+    }
+
+    /// Where `element` of `row` lands, if it was sent for so many planes `ago`.
+    fn landing(&mut self, version: usize, ago: i64, row: i64, element: &str) -> String {
+        let stream = &self.streaming.stream;
+        let slot = self.slot(ago, i64::from(stream.ahead) + 1);
+        let start = self.pass.shared_offsets(&self.streaming.flow, stream)[version].landing;
+        self.in_shared(version, (start, &slot), row, element)
+    }
+
+    /// Planes that the chunk does not need are replaced by one that is in the cache.
+    fn plane_to_load(&mut self, version: usize, by: i64) -> String {
+        let ((before, after), last) = (self.pass.versions[version].halo.0[Z], self.layout(version).cells.extent(Z) - 1);
+        let mut ends = [format!("z_from - {before}"), format!("z_to + {}", after - 1)];
+        if self.streaming.flow.periods[Z].is_none() {
+            ends = ends.map(|end| self.tile.steady("int", format!("lm_clamp({end}, 0, {last})")));
+        }
+        self.define(self.tile.wrapped(Z, format!("lm_clamp(z + {by}, {}, {})", ends[0], ends[1])))
+    }
+
+    /// The address of the pack at `spot` in `plane`, or of some pack that exists.
+    fn source(&mut self, version: usize, plane: &str, spot: &Spot, pack: i64) -> String {
+        let (field, layout) = (self.pass.versions[version].field, self.layout(version));
+        let offset = format!("{plane} * {}LL + {}", layout.strides[Z], self.tile.offset(layout, spot, pack));
+        match layout.ragged {
+            Some(length) => format!("from{field} + lm_min({offset}, {}LL)", (length - 1 - layout.base) / pack * pack),
+            None => format!("from{field} + {offset}"),
+        }
+    }
+
+    /// For a rim: whether the pack at `spot` of plane `by` is not needed.
+    fn is_spared(&mut self, version: usize, by: i64, spot: &Spot, pack: i64) -> Option<String> {
+        let domain = &self.streaming.flow.parts[self.pass.versions[version].rim_of?].domain;
+        let [first, last] = [0, pack - 1].map(|at| self.tile.holds(&spot.moved(&at.to_string()), domain, None));
+        let is_inside = self.tile.steady("bool", format!("{first} & {last}"));
+        Some(format!("({} & {is_inside})", self.tile.is_within(Z, by, domain)))
+    }
+
+    fn load(&mut self, version: usize) {
+        let (streaming, own) = (self.streaming, &self.pass.versions[version]);
+        let rim_within = own.rim_of.map(|stage| &streaming.cells[stage].within);
+        if self.interior && matches!(rim_within, Some(Within::Everywhere(_))) {
+            return self.values.extend(places(streaming).into_iter().map(|at| ((version, 0, at), "0".to_owned())));
+        }
+        let ((pack, transfers), by) = (self.transfers(version), self.turn - own.lag);
+        let plane = self.plane_to_load(version, by);
+        for Transfer { place, spot, element } in transfers {
+            let (from, spared) = (self.source(version, &plane, &spot, pack), self.is_spared(version, by, &spot, pack));
+            if streaming.stream.lands {
+                let test = spared.map_or(String::new(), |spared| format!("if (!{spared}) "));
+                let to = self.landing(version, 0, place.0, &element);
+                self.lines.push(format!("{test}lm_start_copy<{pack}>({to}, {from});"));
+            } else {
+                let ty = c_type(self.layout(version).element);
+                let test = spared.map_or(String::new(), |spared| format!("{spared} ? lm_pack<{ty}, {pack}>{{}} : "));
+                self.unpack((version, 0, place), pack, format!("{test}lm_load<{pack}>({from})"));
+            }
+        }
+    }
+
+    fn unpack(&mut self, (version, age, (row, column)): Key, pack: i64, text: String) {
+        let name = self.define(text);
+        self.values.extend((0..pack).map(|at| ((version, age, (row, column + at)), format!("{name}.at[{at}]"))));
+    }
+
+    /// Takes the plane that has landed. A rim is read only where it is missing.
+    fn collect(&mut self, version: usize) {
+        let (age, is_rim) = (self.streaming.stream.ahead.into(), self.pass.versions[version].rim_of.is_some());
+        let pack = if is_rim { 1 } else { self.shared_pack(version) };
+        for place in self.packs(pack) {
+            let address = self.landing(version, age, place.0, &self.own_element(place.1));
+            if is_rim {
+                self.values.insert((version, age, place), format!("*({address})"));
+            } else {
+                self.unpack((version, age, place), pack, format!("lm_load<{pack}>({address})"));
+            }
+        }
+    }
+
+    fn store(&mut self, output: &Output) {
+        let (field, version, layout) = (output.field, output.version, self.layout(output.version));
+        let (stream, lag) = (&self.streaming.stream, self.pass.versions[version].lag);
+        let (by, age) = (self.turn - lag.max(0), lag.max(0) - lag);
+        let (is_own, is_within) = (Tile::is_own(Z, by, Halo::default()), self.tile.is_within(Z, by, &output.cells));
+        let plane_is_stored = self.define(format!("kept{field} && {is_own} && {is_within}"));
+        let sorting = (self.pass.shared_offsets(&self.streaming.flow, stream)[version].sorting, "0");
+        if stream.deals(layout) {
+            self.lines.extend([format!("if (kept{field}) {{"), "__syncwarp();".to_owned()]);
+            let pack = self.shared_pack(version);
+            for place in self.packs(pack) {
+                let to = self.in_shared(version, sorting, place.0, &self.own_element(place.1));
+                self.lines.push(format!("lm_store<{pack}>({to}, {});", self.pack_of((version, age, place), pack)));
+            }
+            self.lines.push("__syncwarp();".to_owned());
+        }
+        let (pack, transfers) = self.transfers(version);
+        for Transfer { place, spot, element } in transfers {
+            let offset = format!("(z + {by}) * {}LL + {}", layout.strides[Z], self.tile.offset(layout, &spot, pack));
+            let mut tests = vec![plane_is_stored.clone(), self.tile.holds(&spot, &output.cells, Some(Halo::default()))];
+            tests.extend(layout.ragged.map(|length| format!("({offset} < {}LL)", length - layout.base)));
+            let values = match stream.deals(layout) {
+                true => format!("lm_load<{pack}>({})", self.in_shared(version, sorting, place.0, &element)),
+                false => self.pack_of((version, age, place), pack),
+            };
+            self.lines.push(format!("if ({}) lm_store<{pack}>(to{field} + {offset}, {values});", tests.join(" & ")));
+        }
+        self.lines.extend(stream.deals(layout).then(|| "}".to_owned()));
+    }
+}
