@@ -99,10 +99,13 @@ impl Threads<'_> {
     fn deal(&self, printer: &mut Printer, looped: &Loop, schedule: &gpu::Schedule) {
         let (spread, threads) = (schedule.spread, self.function.threads);
         let blocks = printer.value(self.function.blocks);
+        let lanes = spread.lanes;
         let (first, stride) = match spread.over {
-            Over::Grid => (self.thread_number(), format!("{blocks} * {threads}")),
+            Over::Grid => {
+                (format!("blockIdx.x * {}LL + threadIdx.x", threads * lanes), format!("{blocks} * {}", threads * lanes))
+            }
             Over::Blocks => ("blockIdx.x".to_owned(), blocks),
-            Over::Team => ("threadIdx.x".to_owned(), threads.to_string()),
+            Over::Team => ("threadIdx.x".to_owned(), (threads * lanes).to_string()),
         };
         let bound = looped.bound().expect("an independent loop is counted");
         let (start, bound) = (printer.value(looped.start), printer.value(bound));
@@ -112,10 +115,26 @@ impl Threads<'_> {
             printer.line(format!("{} {name} = {};", c_type(ty), literal(op.identity(ty))));
             shares.push(name);
         }
-        let index = printer.name(looped.index);
-        printer.line(format!("#pragma unroll {}", spread.lanes));
-        printer.open(format!("for (long long {index} = {start} + {first}; {index} < {bound}; {index} += {stride})"));
-        printer.trip(looped, &shares, &mut Self { together: spread.over == Over::Blocks, ..*self });
+        let (round, inner) = (printer.fresh("round"), Self { together: spread.over == Over::Blocks, ..*self });
+        let cells = |printer: &mut Printer, unroll: u32, test: &str| {
+            printer.line(format!("#pragma unroll {unroll}"));
+            printer.open(format!("for (int lane = 0; lane < {lanes}{test}; lane++)"));
+            printer.define(looped.index, &format!("{round} + lane * {threads}"));
+            printer.trip(looped, &shares, &mut { inner });
+            printer.close();
+        };
+        printer.open(format!("for (long long {round} = {start} + {first}; {round} < {bound}; {round} += {stride})"));
+        if lanes == 1 {
+            printer.bind(looped.index, round.clone());
+            printer.trip(looped, &shares, &mut { inner });
+        } else {
+            // Without a test between them, all cells' loads are in flight together.
+            printer.open(format!("if ({round} + {} < {bound})", (lanes - 1) * threads));
+            cells(printer, lanes, "");
+            printer.otherwise();
+            cells(printer, 1, &format!(" && {round} + lane * {threads} < {bound}"));
+            printer.close();
+        }
         printer.close();
         for ((carried, &op), share) in looped.carried.iter().zip(&schedule.gather).zip(shares) {
             let combine = combiner(printer, op, printer.values.ty(carried.result));

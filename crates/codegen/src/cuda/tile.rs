@@ -130,8 +130,15 @@ impl<'a> Tile<'a> {
         self.steady("bool", text)
     }
 
-    /// The offset within a plane of the `pack` cells from `place`, or of the nearest that exist.
-    pub fn offset(&mut self, layout: &Layout, Spot(row, column): &Spot, pack: i64) -> String {
+    /// The offset of a cell within a plane.
+    pub fn offset(&mut self, layout: &Layout, Spot(row, column): &Spot) -> String {
+        let [y, x] = [(Y, row), (X, column)]
+            .map(|(axis, by)| format!("({}) * {}", self.coordinate(axis, by), layout.strides[axis]));
+        self.steady("int", format!("{y} + {x}"))
+    }
+
+    /// That of the `pack` cells from there, or of the nearest that exist.
+    pub fn nearest_offset(&mut self, layout: &Layout, Spot(row, column): &Spot, pack: i64) -> String {
         let last = (layout.cells.extent(X) - 1) / pack * pack;
         let along_x = format!("lm_clamp({}, 0, {last}) * {}", self.coordinate(X, column), layout.strides[X]);
         let text = format!("{} * {} + {along_x}", self.clamped(Y, row, &layout.cells), layout.strides[Y]);

@@ -3,7 +3,7 @@
 use super::{Lowering, Schedule};
 use crate::build::defining;
 use loopmill_analysis::ReduceOp;
-use loopmill_ir::{Access, BinOp, Block, Carried, End, Loop, Op, Rewriter, Stmt, Type, Value};
+use loopmill_ir::{Access, BinOp, Block, Carried, Cmp, End, If, Loop, Merge, Op, Rewriter, Stmt, Type, Value};
 use loopmill_plan::gpu::{Gathering, Nest, Over, Spread};
 use std::collections::BTreeSet;
 
@@ -78,8 +78,15 @@ impl Lowering<'_> {
         let (values, span) = (&mut self.kernel.values, access.span);
         let (current, partial) = (values.leaf_like(result), values.leaf_like(result));
         let carried = vec![Carried { initial, current, next: op.combine(values, current, partial), result }];
-        let spread =
-            Spread { over: Over::Team, loops: 1, fastest: 0, threads: FINISHING_THREADS, lanes: 4, most_blocks: 1 };
+        let spread = Spread {
+            over: Over::Team,
+            loops: 1,
+            fastest: 0,
+            grain: 1,
+            threads: FINISHING_THREADS,
+            lanes: 4,
+            most_blocks: 1,
+        };
         self.schedules.insert(index, Schedule { spread, gather: vec![op] });
         let body = vec![Stmt::Load { result: partial, access }];
         Stmt::Loop(Loop { index, start: values.index(0), end: End::Before(count), carried, body, span })
@@ -92,12 +99,37 @@ impl Lowering<'_> {
         self.fix(trips)
     }
 
-    fn flattened(&mut self, nest: &Nest, spread: Spread) -> Loop {
-        let (outer, body) = (nest.loops[0], self.with_teams(nest.body()));
-        if nest.loops.len() == 1 {
-            return Loop { body, carried: outer.carried.clone(), ..*outer };
+    /// Widens the `range` of a loop to multiples of `grain`, and keeps `cells` to those that it had.
+    fn widen(&mut self, range: &mut Loop, grain: i64, cells: &mut Loop) {
+        let ends = [Some(range.start), range.bound()].map(|end| self.kernel.values.evaluate_int(end?, &self.fixed));
+        let [Some(start), Some(bound)] = ends else { return };
+        let (wide_start, wide_bound) = (start - start.rem_euclid(grain), bound + (-bound).rem_euclid(grain));
+        if (wide_start, wide_bound) == (start, bound) {
+            return;
         }
-        let mut order = nest.loops.clone();
+        let values = &mut self.kernel.values;
+        let [start, bound, wide_start, wide_bound] =
+            [start, bound, wide_start, wide_bound].map(|end| values.index(end));
+        (range.start, range.end) = (wide_start, End::Before(wide_bound));
+        let (has_begun, goes_on) =
+            (values.compare(Cmp::Le, start, range.index), values.compare(Cmp::Lt, range.index, bound));
+        let merge = |carried: &mut Carried| {
+            let result = values.leaf_like(carried.current);
+            Merge { then: std::mem::replace(&mut carried.next, result), otherwise: carried.current, result }
+        };
+        let (merges, then) = (cells.carried.iter_mut().map(merge).collect(), std::mem::take(&mut cells.body));
+        let cond = values.binary(BinOp::And, has_begun, goes_on);
+        cells.body.push(Stmt::If(If { cond, then, otherwise: Vec::new(), merges, span: cells.span }));
+    }
+
+    fn flattened(&mut self, nest: &Nest, spread: Spread) -> Loop {
+        let mut cells = Loop { body: self.with_teams(nest.body()), carried: nest.carried(), ..*nest.loops[0] };
+        let mut order: Vec<Loop> =
+            nest.loops.iter().map(|own| Loop { body: Vec::new(), carried: Vec::new(), ..**own }).collect();
+        self.widen(&mut order[spread.fastest], spread.grain.into(), &mut cells);
+        if let [only] = &order[..] {
+            return Loop { start: only.start, end: only.end, ..cells };
+        }
         order[spread.fastest..].rotate_left(1);
         let extents: Vec<Value> = order.iter().map(|looped| self.trips(looped)).collect();
         let values = &mut self.kernel.values;
@@ -114,8 +146,8 @@ impl Lowering<'_> {
             coordinates.push((looped.index, values.binary(BinOp::Add, looped.start, offset)));
             rest = values.binary(BinOp::Div, rest, extent);
         }
-        let body = defining(values, coordinates, outer.span).into_iter().chain(body).collect();
-        Loop { index, start: values.index(0), end: End::Before(count), carried: nest.carried(), body, span: outer.span }
+        let body = defining(values, coordinates, cells.span).into_iter().chain(cells.body).collect();
+        Loop { index, start: values.index(0), end: End::Before(count), body, ..cells }
     }
 
     /// Makes `cells` store its terms instead of gathering them, and gives the loop that folds them in order.

@@ -243,7 +243,7 @@ impl Lowering<'_> {
     /// A launch in which a block runs `body` for each value of `index`.
     fn each_step(&mut self, index: Value, steps: i64, body: Block, span: Span) -> Stmt {
         let (threads, most_blocks) = (FINISHING_THREADS, MOST_FINISHING_BLOCKS);
-        let spread = Spread { over: Over::Blocks, loops: 1, fastest: 0, threads, lanes: 1, most_blocks };
+        let spread = Spread { over: Over::Blocks, loops: 1, fastest: 0, grain: 1, threads, lanes: 1, most_blocks };
         self.schedules.insert(index, Schedule { spread, gather: Vec::new() });
         let [start, end, blocks] = [0, steps, steps.min(most_blocks.into())].map(|at| self.kernel.values.index(at));
         let looped = Loop { index, start, end: End::Before(end), carried: Vec::new(), body, span };

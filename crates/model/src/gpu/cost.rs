@@ -71,6 +71,8 @@ impl Cost {
 #[derive(Clone, Copy)]
 pub(super) struct Card<'a> {
     pub gpu: &'a Gpu,
+    /// All of its arrays stay in the L2 cache.
+    pub is_cached: bool,
     pub bytes_a_second: f64,
     pub cycle_seconds: f64,
     /// The instructions of whole warps that a multiprocessor starts in a cycle.
@@ -85,6 +87,7 @@ impl<'a> Card<'a> {
         let is_cached = kernel.array_ids().map(bytes).sum::<f64>() <= CACHE_KEPT * gpu.l2_bytes as f64;
         Self {
             gpu,
+            is_cached,
             bytes_a_second: gpu.bandwidth_gbs * 1e9 * BANDWIDTH_REACHED * if is_cached { CACHE_SPEED } else { 1.0 },
             cycle_seconds: 1e-6 / (gpu.mhz * CLOCK_HELD),
             issue_width: f64::from(gpu.lanes) / 32.0,

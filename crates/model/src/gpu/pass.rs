@@ -1,24 +1,32 @@
 //! What the passes of a stream ask of the card. The shares below are fitted to runs on an H100.
 
 use super::cost::{Cost, MEMORY_LATENCY_CYCLES};
-use super::stream::Search;
+use super::stream::{Search, register_limit};
 use crate::Limit;
 use loopmill_plan::gpu::stream::{Itinerary, Outside, Pass, Stream, Tiles, X, Y, Z};
 use std::collections::BTreeSet;
 
-/// The compiler needs so many registers for each that holds a plane, and some more.
-const REGISTERS_A_WORD: f64 = 1.25;
-const SPARE_REGISTERS: f64 = 30.0;
+/// The compiler needs so many registers for each that holds a plane, for each field that it loads or stores, and more.
+const REGISTERS_A_WORD: f64 = 1.12;
+const REGISTERS_A_FIELD: f64 = 4.0;
+const MOST_ADDRESS_REGISTERS: f64 = 56.0;
+const SPARE_REGISTERS: f64 = 24.0;
 /// The share of a multiprocessor's issue slots that warps fill when they do not wait for each other.
 const SLOTS_FILLED: f64 = 0.92;
 /// Barriers cost a multiprocessor about as much as the work of so many more warps.
-const WARPS_LOST_AT_BARRIERS: f64 = 4.0;
+const WARPS_LOST_AT_BARRIERS: f64 = 6.0;
 /// The share of a tile's time for which the last ones run on a card that is half idle.
 const STRAGGLING: f64 = 0.55;
 /// The share of a halo that a neighbouring tile has not left in the cache.
-const HALO_MISSED: f64 = 0.4;
+const HALO_MISSED: f64 = 0.3;
+/// Each row of a tile costs the memory as much as so many more bytes.
+const ROW_BYTES_LOST: f64 = 32.0;
 /// What accesses that go straight to registers lose, since they are waited for sooner or fill sectors in part.
 const WITHOUT_LANDING: f64 = 1.2;
+/// What a share of missing registers costs, while it is small.
+const SPILL_COST: f64 = 0.3;
+/// A single plane on its way does not keep the memory busy.
+const ONE_PLANE_IN_FLIGHT: f64 = 1.06;
 /// The share of the card's memory that partial results may take.
 const PARTIALS_SHARE: f64 = 1.0 / 64.0;
 
@@ -42,7 +50,7 @@ impl Search<'_> {
         let (cells, flow) = ((lanes * rows) as f64, &self.flow);
         let words = |field: usize| (flow.layout(field).element.bytes() as f64 / 4.0).max(1.0);
         let mut load = Load { registers: 0.0, slots: 10.0, edge_slots: 0.0, path_cycles: 0.0 };
-        let mut in_hand: f64 = 0.0;
+        let (mut in_hand, mut addresses) = (0.0_f64, 0.0_f64);
         for instance in &pass.instances {
             let part = &flow.parts[instance.stage];
             let (mut borrowed, mut shuffled) = (BTreeSet::new(), BTreeSet::new());
@@ -78,9 +86,9 @@ impl Search<'_> {
             let accesses = cells / shape.pack(layout.pack) as f64;
             let spread =
                 if stream.deals(layout) { 1.0 } else { accesses / rows as f64 * layout.strides[X].min(8) as f64 };
-            load.slots += 3.0 * accesses + 3.0 + if is_sorted { own_words / 3.0 } else { 0.0 };
+            load.slots += 5.0 * accesses + 3.0 + if is_sorted { own_words / 3.0 } else { 0.0 };
             load.path_cycles += own_words * (spread + f64::from(u8::from(is_sorted)));
-            in_hand += accesses;
+            addresses += accesses + REGISTERS_A_FIELD;
         }
         for version in &pass.versions {
             // A load to registers is moved to the end of its plane.
@@ -92,7 +100,13 @@ impl Search<'_> {
             load.slots += published * words(version.field) * lanes as f64 / 3.0;
             load.path_cycles += published * words(version.field) * lanes as f64;
         }
-        Load { registers: REGISTERS_A_WORD * load.registers + in_hand / 2.0 + SPARE_REGISTERS, ..load }
+        Load {
+            registers: REGISTERS_A_WORD * load.registers
+                + in_hand / 2.0
+                + addresses.min(MOST_ADDRESS_REGISTERS)
+                + SPARE_REGISTERS,
+            ..load
+        }
     }
 
     pub fn price(&self, stream: &Stream, itinerary: &Itinerary, loads: &[Load]) -> Option<Cost> {
@@ -133,14 +147,22 @@ impl Search<'_> {
             let alone = (1.5 * slots)
                 .max(MEMORY_LATENCY_CYCLES / f64::from((stream.ahead + u32::from(stream.lands)).max(2) - 1));
             let waits = rounds * (a_cycle * alone + MEMORY_LATENCY_CYCLES * card.cycle_seconds);
-            let bytes_of = |field: usize| flow.grid.cells() * flow.layout(field).element.bytes() as f64;
+            let bytes_of = |field: usize| {
+                let lost =
+                    if flow.has_rows() && tiles.0[X].count > 1 { ROW_BYTES_LOST / tiles.0[X].step as f64 } else { 0.0 };
+                flow.grid.cells() * (flow.layout(field).element.bytes() as f64 + lost)
+            };
             let inputs = pass.versions.iter().filter(|own| own.is_loaded() && own.rim_of.is_none());
+            let fields_in_flight = inputs.clone().count();
             let read = inputs.map(|own| {
                 let again = (own.halo.0[Z].0 + own.halo.0[Z].1) as f64 / f64::from(stream.chunk);
                 bytes_of(own.field) * (1.0 + again) * (1.0 + HALO_MISSED * (covered(Y) * covered(X) - 1.0))
             });
             let stored = pass.outputs.iter().filter(|output| output.moves || visit.kept.contains(&output.field));
             let memory = read.chain(stored.map(|output| bytes_of(output.field))).sum::<f64>() / card.bytes_a_second;
+            let is_starved = stream.lands && stream.ahead as usize * fields_in_flight < 2;
+            let spilled = 1.0 + SPILL_COST * (load.registers / f64::from(register_limit(stream)) - 1.0).max(0.0);
+            let slowed = slowed * spilled * if is_starved { ONE_PLANE_IN_FLIGHT } else { 1.0 };
             let bounds = [(Limit::Bandwidth, memory), (Limit::Compute, compute * idling), (Limit::Latency, waits)]
                 .map(|(limit, seconds)| (limit, seconds * slowed));
             let busy = compute * blocks / (in_turn * card.multiprocessors());

@@ -4,12 +4,14 @@ use super::Planner;
 use super::cost::{Cost, MEMORY_LATENCY_CYCLES, RESIDENT_BLOCKS, RESIDENT_THREADS};
 use crate::Limit;
 use loopmill_affine::Poly;
-use loopmill_ir::{Access, Loop, Stmt, Value, walk};
+use loopmill_ir::{Access, Kernel, Loop, Stmt, Value, walk};
 use loopmill_plan::gpu::{Gathering, LARGEST_PRIVATE_BYTES, Nest, Over, Plan, Spread, WARP};
 use std::collections::BTreeSet;
 
 /// For a loop whose trips depend on data.
 pub(super) const UNKNOWN_TRIPS: f64 = 32.0;
+/// The floats in a sector of memory.
+const SECTOR_CELLS: u32 = 8;
 const USUAL_THREADS: u32 = 256;
 /// One thread's wait for a result, for a cached element, and for the rest of its block.
 const OPERATION_CYCLES: f64 = 4.0;
@@ -20,7 +22,7 @@ const SCATTERED_CYCLES: f64 = 16.0;
 /// What the copies of local arrays may take together.
 const LOCAL_ARRAYS_BYTES: f64 = (1 << 30) as f64;
 /// A cell of so few slots leaves a thread too little to have in flight.
-const LIGHT_CELL_SLOTS: f64 = 24.0;
+const LIGHT_CELL_SLOTS: f64 = 100.0;
 
 /// What one run of some statements asks of one warp, or of the warps of a team.
 #[derive(Clone, Copy, Default)]
@@ -96,12 +98,18 @@ impl Planner<'_> {
         let long = (0..=last).rev().filter(|&at| at == last || self.trips(nest.loops[at]) >= WARP.into());
         let fastest = long.min_by(by_cache).filter(|_| matches!(gathering, Gathering::Tree(_))).unwrap_or(last);
         let resident = self.card.gpu.multiprocessors * (RESIDENT_THREADS / threads).min(RESIDENT_BLOCKS);
-        let fills = self.cells(nest) >= 8.0 * f64::from(resident * threads);
-        let lanes = if over == Over::Grid && fills && cell(fastest).slots <= LIGHT_CELL_SLOTS { 4 } else { 1 };
-        let (lanes, gathers) = (self.settings.lanes.unwrap_or(lanes), !nest.loops[0].carried.is_empty());
+        let fills = self.cells(nest) >= 2.0 * f64::from(resident * threads);
+        let has_many =
+            if over == Over::Grid { fills } else { over == Over::Team && self.cells(nest) >= f64::from(4 * threads) };
+        let lanes = if has_many && cell(fastest).slots <= LIGHT_CELL_SLOTS { 4 } else { 1 };
+        let (lanes, gathers) =
+            (self.settings.lanes.filter(|_| over != Over::Blocks).unwrap_or(lanes), !nest.loops[0].carried.is_empty());
         let most = if gathers && matches!(gathering, Gathering::Tree(_)) { 2 * resident } else { 1 << 30 };
         let most_blocks = most.min(self.blocks_with_room(nest, over, threads));
-        Spread { over, loops: nest.loops.len(), fastest, threads, lanes, most_blocks }
+        let stores = !Kernel::written_by(&nest.innermost().body).is_empty() && matches!(gathering, Gathering::Tree(_));
+        let is_long = self.trips(nest.loops[fastest]) >= f64::from(16 * SECTOR_CELLS);
+        let grain = if stores && is_long && over != Over::Blocks { SECTOR_CELLS } else { 1 };
+        Spread { over, grain, loops: nest.loops.len(), fastest, threads, lanes, most_blocks }
     }
 
     /// How many blocks can have their copies of the nest's local arrays.

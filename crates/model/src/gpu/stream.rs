@@ -13,9 +13,14 @@ const DEPTHS: [u32; 13] = [1, 2, 3, 4, 5, 6, 8, 10, 12, 14, 16, 24, 32];
 const DEEPEST: u32 = 64;
 const MOST_REGISTERS: f64 = 255.0;
 /// More code than this takes the compiler over a few seconds.
-const MOST_INSTRUCTIONS: f64 = 20e3;
+const MOST_INSTRUCTIONS: f64 = 8e3;
 /// Each has its own part of a multiprocessor's registers.
 const SCHEDULERS: u32 = 4;
+/// Registers that spill cost more than warps beyond so many gain, so the estimate gets a margin.
+const ENOUGH_WARPS: u32 = 8;
+const REGISTER_MARGIN: f64 = 1.12;
+/// A large block may lack this much.
+const SPILLING: f64 = 1.09;
 
 pub(super) struct Search<'a> {
     pub planner: &'a Planner<'a>,
@@ -90,7 +95,7 @@ impl Search<'_> {
         let fetches: &[(u32, bool)] = match self.chain().rank {
             1 => &[(0, false)],
             2 => &[(2, true), (2, false)],
-            _ => &[(1, true), (2, false)],
+            _ => &[(1, true), (2, true), (2, false)],
         };
         let mut found = Vec::new();
         for &(ahead, lands) in fetches {
@@ -155,11 +160,12 @@ impl Search<'_> {
         )
     }
 
-    /// It doubles the code, and among a few large tiles those at the edges set the pace.
+    /// It doubles the code, and on a small grid or among a few large tiles those at the edges set the pace.
     fn gains_from_an_interior(&self, shape: &Shape, loads: &[Load]) -> bool {
         let tests = loads.iter().map(|load| load.edge_slots / load.slots).fold(0.0, f64::max);
         let is_wide = self.flow.grid.extent(X) > (3 * shape.across * shape.lanes).into();
-        is_wide && tests > if self.flow.has_rows() { 0.5 } else { 0.1 }
+        let is_cached = self.planner.card.is_cached;
+        is_wide && !is_cached && tests > if self.flow.has_rows() { 0.5 } else { 0.1 }
     }
 
     /// `stream` with its loop and its share of a multiprocessor, if it fits on one.
@@ -169,16 +175,21 @@ impl Search<'_> {
         let shared = itinerary.passes.iter().map(|pass| pass.shared_bytes(&self.flow, &stream)).max()?;
         // The driver keeps a kilobyte for each block.
         let by_shared = gpu.shared_bytes / (shared as u64 + 1024);
-        let a_warp = WARP * (registers as u32).next_multiple_of(8).max(8);
-        let by_registers = REGISTERS / SCHEDULERS / a_warp * SCHEDULERS / stream.shape.warps;
+        let fitting = |registers: f64| {
+            REGISTERS / SCHEDULERS / (WARP * (registers as u32).next_multiple_of(8).max(8)) * SCHEDULERS
+        };
+        let with_room = fitting(registers * REGISTER_MARGIN);
+        let by_registers =
+            if with_room >= ENOUGH_WARPS.max(stream.shape.warps) { with_room } else { fitting(registers / SPILLING) }
+                / stream.shape.warps;
         let resident = by_registers.min(by_shared as u32).min(RESIDENT_THREADS / threads).min(RESIDENT_BLOCKS);
         let computed = itinerary.passes.iter().flat_map(|pass| &pass.versions).filter(|own| own.outside.is_some());
-        let turns = computed.filter_map(|own| own.oldest).max().unwrap_or(0).clamp(2, 4) as u32 + 1;
+        let turns = computed.filter_map(|own| own.oldest).max().unwrap_or(0).clamp(2, 3) as u32 + 1;
         let unroll = if self.chain().rank == 1 { 1 } else { turns.max(stream.ahead) };
         let a_plane = loads.iter().map(|load| load.edge_slots + load.slots * if stream.interior { 2.0 } else { 1.0 });
         let is_forced = self.planner.settings.depth.is_some();
         let is_short =
-            a_plane.sum::<f64>() * f64::from(unroll) <= MOST_INSTRUCTIONS * if is_forced { 8.0 } else { 1.0 };
+            a_plane.sum::<f64>() * f64::from(unroll) <= MOST_INSTRUCTIONS * if is_forced { 16.0 } else { 1.0 };
         (resident > 0 && threads <= MOST_THREADS && registers <= MOST_REGISTERS && is_short).then_some(Stream {
             unroll,
             resident,
@@ -199,4 +210,10 @@ impl Search<'_> {
             .map(|rounds| ((rounds * at_once) as u32).clamp(1, length));
         counts.map(|count| length.div_ceil(count)).into_iter().collect::<BTreeSet<_>>().into_iter().collect()
     }
+}
+
+/// The registers that each thread of `stream` may have.
+pub(super) fn register_limit(stream: &Stream) -> u32 {
+    let a_scheduler = (stream.resident * stream.shape.warps).div_ceil(SCHEDULERS);
+    (REGISTERS / SCHEDULERS / WARP / a_scheduler / 8 * 8).min(MOST_REGISTERS as u32)
 }

@@ -34,9 +34,11 @@ pub struct Spread {
     pub loops: usize,
     /// and which of them neighbouring threads follow.
     pub fastest: usize,
+    /// That loop's range is widened to multiples of this, so that a warp's stores fill whole sectors of memory.
+    pub grain: u32,
     /// Of a block.
     pub threads: u32,
-    /// The cells of one thread.
+    /// The cells that a thread has in hand together; 1 over `Blocks`.
     pub lanes: u32,
     pub most_blocks: u32,
 }

@@ -8,7 +8,7 @@ use super::{Key, Walk, places};
 use crate::cuda::tile::{Place, Spot, Tile};
 use crate::expression::c_type;
 use loopmill_lower::gpu::Within;
-use loopmill_plan::gpu::stream::{Halo, Output, Z};
+use loopmill_plan::gpu::stream::{Cuboid, Halo, Output, X, Z};
 
 /// One access of a thread to a plane.
 struct Transfer {
@@ -73,24 +73,37 @@ impl Walk<'_, '_> {
         self.in_shared(version, (start, &slot), row, element)
     }
 
-    /// Planes that the chunk does not need are replaced by one that is in the cache.
-    fn plane_to_load(&mut self, version: usize, by: i64) -> String {
-        let ((before, after), last) = (self.pass.versions[version].halo.0[Z], self.layout(version).cells.extent(Z) - 1);
+    /// The address of the pack at `spot` in plane `by`, or of one that exists and is in the cache.
+    fn nearest(&mut self, version: usize, by: i64, spot: &Spot, pack: i64) -> String {
+        let (own, layout) = (&self.pass.versions[version], self.layout(version));
+        let ((before, after), last) = (own.halo.0[Z], layout.cells.extent(Z) - 1);
         let mut ends = [format!("z_from - {before}"), format!("z_to + {}", after - 1)];
         if self.streaming.flow.periods[Z].is_none() {
             ends = ends.map(|end| self.tile.steady("int", format!("lm_clamp({end}, 0, {last})")));
         }
-        self.define(self.tile.wrapped(Z, format!("lm_clamp(z + {by}, {}, {})", ends[0], ends[1])))
+        let plane = self.define(self.tile.wrapped(Z, format!("lm_clamp(z + {by}, {}, {})", ends[0], ends[1])));
+        let offset = format!("{plane} * {}LL + {}", layout.strides[Z], self.tile.nearest_offset(layout, spot, pack));
+        let last = layout.ragged.map(|length| (length - 1 - layout.base) / pack * pack);
+        format!("from{} + {}", own.field, last.map(|last| format!("lm_min({offset}, {last}LL)")).unwrap_or(offset))
     }
 
-    /// The address of the pack at `spot` in `plane`, or of some pack that exists.
-    fn source(&mut self, version: usize, plane: &str, spot: &Spot, pack: i64) -> String {
-        let (field, layout) = (self.pass.versions[version].field, self.layout(version));
-        let offset = format!("{plane} * {}LL + {}", layout.strides[Z], self.tile.offset(layout, spot, pack));
-        match layout.ragged {
-            Some(length) => format!("from{field} + lm_min({offset}, {}LL)", (length - 1 - layout.base) / pack * pack),
-            None => format!("from{field} + {offset}"),
-        }
+    /// The offset of the pack at `spot` in plane `by`, and the tests that it begins in `cells` and meets `halo`.
+    fn exactly(
+        &mut self,
+        version: usize,
+        (by, spot, pack): (i64, &Spot, i64),
+        cells: &Cuboid,
+        mut halo: Halo,
+    ) -> (String, String) {
+        let (layout, plane) = (self.layout(version), self.tile.coordinate(Z, by));
+        let plane = self.define(format!("({plane}) * {}LL", layout.strides[Z]));
+        let offset = format!("{plane} + {}", self.tile.offset(layout, spot));
+        halo.0[X].0 += pack - 1;
+        let plane_counts =
+            self.define(format!("{} && {}", Tile::is_own(Z, by, halo), self.tile.is_within(Z, by, cells)));
+        let mut tests = vec![plane_counts, self.tile.holds(spot, cells, Some(halo))];
+        tests.extend(layout.ragged.map(|length| format!("({offset} < {}LL)", length - layout.base)));
+        (offset, tests.join(" & "))
     }
 
     /// For a rim: whether the pack at `spot` of plane `by` is not needed.
@@ -108,15 +121,17 @@ impl Walk<'_, '_> {
             return self.values.extend(places(streaming).into_iter().map(|at| ((version, 0, at), "0".to_owned())));
         }
         let ((pack, transfers), by) = (self.transfers(version), self.turn - own.lag);
-        let plane = self.plane_to_load(version, by);
+        let layout = self.layout(version);
         for Transfer { place, spot, element } in transfers {
-            let (from, spared) = (self.source(version, &plane, &spot, pack), self.is_spared(version, by, &spot, pack));
+            let spared = self.is_spared(version, by, &spot, pack);
             if streaming.stream.lands {
-                let test = spared.map_or(String::new(), |spared| format!("if (!{spared}) "));
-                let to = self.landing(version, 0, place.0, &element);
-                self.lines.push(format!("{test}lm_start_copy<{pack}>({to}, {from});"));
+                let (offset, tests) = self.exactly(version, (by, &spot, pack), &layout.cells, own.halo);
+                let (to, needed) =
+                    (self.landing(version, 0, place.0, &element), spared.map(|own| format!(" & !{own}")));
+                let (needed, field) = (needed.unwrap_or_default(), own.field);
+                self.lines.push(format!("if ({tests}{needed}) lm_start_copy<{pack}>({to}, from{field} + {offset});"));
             } else {
-                let ty = c_type(self.layout(version).element);
+                let (ty, from) = (c_type(layout.element), self.nearest(version, by, &spot, pack));
                 let test = spared.map_or(String::new(), |spared| format!("{spared} ? lm_pack<{ty}, {pack}>{{}} : "));
                 self.unpack((version, 0, place), pack, format!("{test}lm_load<{pack}>({from})"));
             }
@@ -146,11 +161,14 @@ impl Walk<'_, '_> {
         let (field, version, layout) = (output.field, output.version, self.layout(output.version));
         let (stream, lag) = (&self.streaming.stream, self.pass.versions[version].lag);
         let (by, age) = (self.turn - lag.max(0), lag.max(0) - lag);
-        let (is_own, is_within) = (Tile::is_own(Z, by, Halo::default()), self.tile.is_within(Z, by, &output.cells));
-        let plane_is_stored = self.define(format!("kept{field} && {is_own} && {is_within}"));
         let sorting = (self.pass.shared_offsets(&self.streaming.flow, stream)[version].sorting, "0");
+        // What is defined for a store must not end with its scope.
+        let (pack, transfers) = self.transfers(version);
+        let mut address = |own: &Transfer| self.exactly(version, (by, &own.spot, pack), &output.cells, Halo::default());
+        let addresses: Vec<_> = transfers.iter().map(&mut address).collect();
+        self.lines.push(format!("if (kept{field}) {{"));
         if stream.deals(layout) {
-            self.lines.extend([format!("if (kept{field}) {{"), "__syncwarp();".to_owned()]);
+            self.lines.push("__syncwarp();".to_owned());
             let pack = self.shared_pack(version);
             for place in self.packs(pack) {
                 let to = self.in_shared(version, sorting, place.0, &self.own_element(place.1));
@@ -158,17 +176,13 @@ impl Walk<'_, '_> {
             }
             self.lines.push("__syncwarp();".to_owned());
         }
-        let (pack, transfers) = self.transfers(version);
-        for Transfer { place, spot, element } in transfers {
-            let offset = format!("(z + {by}) * {}LL + {}", layout.strides[Z], self.tile.offset(layout, &spot, pack));
-            let mut tests = vec![plane_is_stored.clone(), self.tile.holds(&spot, &output.cells, Some(Halo::default()))];
-            tests.extend(layout.ragged.map(|length| format!("({offset} < {}LL)", length - layout.base)));
+        for (Transfer { place, element, .. }, (offset, tests)) in transfers.into_iter().zip(addresses) {
             let values = match stream.deals(layout) {
                 true => format!("lm_load<{pack}>({})", self.in_shared(version, sorting, place.0, &element)),
                 false => self.pack_of((version, age, place), pack),
             };
-            self.lines.push(format!("if ({}) lm_store<{pack}>(to{field} + {offset}, {values});", tests.join(" & ")));
+            self.lines.push(format!("if ({tests}) lm_store<{pack}>(to{field} + {offset}, {values});"));
         }
-        self.lines.extend(stream.deals(layout).then(|| "}".to_owned()));
+        self.lines.push("}".to_owned());
     }
 }

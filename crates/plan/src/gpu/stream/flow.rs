@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 
 /// Coordinates and offsets within a plane are 32-bit numbers, with room for halos.
 const LARGEST_PLANE: i64 = (1 << 31) - (1 << 22);
+const LARGEST_TILE: i64 = 1 << 11;
 const FARTHEST_REACH: i64 = 8;
 /// A clamped access chooses among at most so many neighbours.
 const MOST_CANDIDATES: i64 = 27;
@@ -204,7 +205,8 @@ impl Surveyor<'_> {
             (strides[axis] > 0) == self.axes[axis].is_some()
                 && periods[axis].is_none_or(|period| period == cells.extent(axis))
         };
-        let plane = strides[Y] * (cells.extent(Y) - 1) + strides[X] * cells.extent(X);
+        let plane =
+            [Y, X].map(|axis| strides[axis].saturating_mul(cells.extent(axis) + LARGEST_TILE)).into_iter().max()?;
         let element = kernel[field.array].element;
         // The last pack of a plain vector may end in the slack behind it.
         let row = if extents.len() == 1 && periods[X].is_none() { 0 } else { cells.extent(X) };
