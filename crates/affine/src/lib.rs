@@ -3,6 +3,7 @@
 //! Every answer errs to one side only: an interval may be too wide, and an impossible case may be called possible.
 
 mod feasible;
+mod gaps;
 mod poly;
 mod range;
 mod scope;
@@ -10,6 +11,7 @@ mod sizes;
 mod system;
 
 pub use feasible::{Formula, Linear};
+pub use gaps::Gaps;
 pub use poly::Poly;
 pub use range::{Interval, Ranges};
 pub use scope::{Frame, walk_scoped, walk_scoped_mut};

@@ -1,8 +1,8 @@
 //! Dependences through memory between the trips of one loop.
 
-use loopmill_affine::{Formula, Frame, Instance, Poly, Sizes, System, walk_scoped};
+use loopmill_affine::{Formula, Frame, Gaps, Instance, Poly, Sizes, System, walk_scoped};
 use loopmill_ir::{Access, ArrayId, Known, Loop, Span, Stmt, Value, Values};
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// Distances are told apart up to this many trips.
 const NEAR: i64 = 8;
@@ -50,7 +50,8 @@ pub(crate) fn carried_by(values: &Values, sizes: &mut Sizes, looped: &Loop, scop
         seen.insert((site.access.array, &site.access.subscripts, site.loaded.is_none(), site.scope.clone()))
     });
     sites.sort_by_key(|site| site.loaded.is_none());
-    let test = Test { values, index: looped.index, private: looped.inner_leaves() };
+    let (gaps, strides) = Default::default();
+    let mut test = Test { values, index: looped.index, private: looped.inner_leaves(), gaps, strides };
     let mut first = None;
     for write in sites.iter().filter(|site| site.loaded.is_none()) {
         for other in sites.iter().filter(|site| site.access.array == write.access.array) {
@@ -68,10 +69,13 @@ struct Test<'a> {
     values: &'a Values,
     index: Value,
     private: BTreeSet<Value>,
+    gaps: Gaps,
+    /// What each trip adds to a subscript, if that is a constant and nothing else in the loop changes it.
+    strides: HashMap<Value, Option<i64>>,
 }
 
 impl Test<'_> {
-    fn pair(&self, sizes: &mut Sizes, write: &Site, other: &Site) -> Option<Dependence> {
+    fn pair(&mut self, sizes: &mut Sizes, write: &Site, other: &Site) -> Option<Dependence> {
         let pairs = || write.access.subscripts.iter().copied().zip(other.access.subscripts.iter().copied());
         let comparable = write.access.subscripts.len() == other.access.subscripts.len();
         if comparable && pairs().any(|(a, b)| self.plainly_apart(a, b)) {
@@ -108,12 +112,13 @@ impl Test<'_> {
     }
 
     /// The usual cases, without a system: both subscripts follow the index alike, or they are different constants.
-    fn plainly_apart(&self, a: Value, b: Value) -> bool {
-        let (a, b) = (Poly::of(self.values, a), Poly::of(self.values, b));
-        let Some(gap) = (a.clone() - b).as_constant() else { return false };
-        let Some((stride, rest)) = a.linear_in(self.values, self.index) else { return false };
-        let invariant = self.values.leaves(rest.atoms()).is_disjoint(&self.private);
-        invariant && stride.as_constant().is_some_and(|stride| (stride == 0) != (gap == 0))
+    fn plainly_apart(&mut self, a: Value, b: Value) -> bool {
+        let Some(gap) = self.gaps.between(self.values, a, b) else { return false };
+        let stride = self.strides.entry(a).or_insert_with(|| {
+            let (stride, rest) = Poly::of(self.values, a).linear_in(self.values, self.index)?;
+            stride.as_constant().filter(|_| self.values.leaves(rest.atoms()).is_disjoint(&self.private))
+        });
+        stride.is_some_and(|stride| (stride == 0) != (gap == 0))
     }
 
     /// `None` if the accesses never meet in different trips; else as [`Dependence::distances`].

@@ -125,18 +125,3 @@ pub fn trips(values: &mut Values, sizes: &mut Sizes, looped: &Loop) -> Option<Va
     }
     Some(values.binary_int(BinOp::Max, length, 0))
 }
-
-/// Whether two accesses to one array touch the same element, if that is plain from their subscripts.
-pub fn coincide(values: &Values, a: &[Value], b: &[Value]) -> Option<bool> {
-    if a == b {
-        return Some(true);
-    }
-    let gap = |(&a, &b): (&Value, &Value)| {
-        if a == b { Some(0) } else { (Poly::of(values, a) - Poly::of(values, b)).as_constant() }
-    };
-    let gaps: Vec<Option<i64>> = a.iter().zip(b).filter(|_| a.len() == b.len()).map(gap).collect();
-    if gaps.iter().flatten().any(|&gap| gap != 0) {
-        return Some(false);
-    }
-    (!gaps.is_empty() && gaps.iter().all(Option::is_some)).then_some(true)
-}

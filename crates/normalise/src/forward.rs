@@ -1,7 +1,8 @@
 //! Replaces a load by what is known to be there: a table's entry, an earlier load, or an earlier store. Also drops a
 //! store that is overwritten unread, and a check that was already made.
 
-use crate::edit::{Replacements, accesses, coincide};
+use crate::edit::{Replacements, accesses};
+use loopmill_affine::Gaps;
 use loopmill_ir::{Access, Array, ArrayId, Block, Kernel, Stmt, Storage, Value, Values};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,6 +14,7 @@ pub fn memory(kernel: &mut Kernel) -> bool {
         values: &mut kernel.values,
         arrays: &kernel.arrays,
         replacements: Replacements::default(),
+        gaps: Gaps::default(),
         dropped: false,
     };
     pass.block(&mut kernel.body, Memory::default());
@@ -50,6 +52,7 @@ struct Forward<'a> {
     values: &'a mut Values,
     arrays: &'a [Array],
     replacements: Replacements,
+    gaps: Gaps,
     dropped: bool,
 }
 
@@ -73,7 +76,8 @@ impl Forward<'_> {
                 Stmt::Store { access, value } if access.chosen_by.is_none() => {
                     self.drop_overwritten(block, access);
                     let elements = memory.elements.entry(access.array).or_default();
-                    elements.retain(|(other, _)| coincide(self.values, other, &access.subscripts) == Some(false));
+                    elements
+                        .retain(|(other, _)| self.gaps.coincide(self.values, other, &access.subscripts) == Some(false));
                     memory.remember(access, *value);
                 }
                 Stmt::Require(require) if !memory.checked.insert(require.holds) => continue,
@@ -89,7 +93,7 @@ impl Forward<'_> {
         }
     }
 
-    fn content(&self, memory: &Memory, access: &Access) -> Option<Value> {
+    fn content(&mut self, memory: &Memory, access: &Access) -> Option<Value> {
         let array = self.arrays.get(access.array.0 as usize)?;
         if let Storage::Table(entries) = &array.storage
             && let Some(offset) = self.constant_offset(array, access)
@@ -98,7 +102,7 @@ impl Forward<'_> {
         }
         let mut elements = memory.elements.get(&access.array)?.iter().rev();
         elements
-            .find(|(other, _)| coincide(self.values, other, &access.subscripts) == Some(true))
+            .find(|(other, _)| self.gaps.coincide(self.values, other, &access.subscripts) == Some(true))
             .map(|&(_, value)| value)
     }
 
@@ -115,22 +119,24 @@ impl Forward<'_> {
     /// Removes an earlier store of `block` to the element of `access`, if nothing may have read it since.
     fn drop_overwritten(&mut self, block: &mut Block, access: &Access) {
         for at in (0..block.len()).rev().take(REMEMBERED) {
-            let same = |other: &Access| match other.chosen_by {
+            let mut same = |other: &Access| match other.chosen_by {
                 None if other.array != access.array => Some(false),
-                None => coincide(self.values, &other.subscripts, &access.subscripts),
+                None => self.gaps.coincide(self.values, &other.subscripts, &access.subscripts),
                 Some(_) => None,
             };
             match &block[at] {
-                Stmt::Store { access: other, .. } if same(other) == Some(true) => {
-                    block.remove(at);
-                    self.dropped = true;
-                    return;
+                Stmt::Store { access: other, .. } => {
+                    if same(other) == Some(true) {
+                        block.remove(at);
+                        self.dropped = true;
+                        return;
+                    }
                 }
-                Stmt::Store { .. } => {}
-                stmt if accesses(std::slice::from_ref(stmt)).iter().any(|(other, _)| same(other) != Some(false)) => {
-                    return;
+                stmt => {
+                    if accesses(std::slice::from_ref(stmt)).iter().any(|(other, _)| same(other) != Some(false)) {
+                        return;
+                    }
                 }
-                _ => {}
             }
         }
     }

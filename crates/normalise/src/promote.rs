@@ -1,8 +1,8 @@
 //! Turns a cell of memory into a variable: one that a loop keeps updating (`*sum += x`), and each cell of a small
 //! local array that is only subscripted by constants.
 
-use crate::edit::{Replacements, accesses, coincide, pin_through_loops, ranges, rebuild};
-use loopmill_affine::Sizes;
+use crate::edit::{Replacements, accesses, pin_through_loops, ranges, rebuild};
+use loopmill_affine::{Gaps, Sizes};
 use loopmill_ir::{Access, Array, ArrayId, Block, Carried, Kernel, Loop, Merge, Stmt, Storage, Value, Values, walk};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,7 +23,7 @@ pub fn integers(kernel: &mut Kernel, _: &mut Sizes) -> bool {
     let variables: BTreeSet<ArrayId> = kernel.array_ids().filter(is_variable).collect();
     let zero = kernel.values.index(0);
     let (values, arrays) = (&mut kernel.values, &kernel.arrays);
-    let mut pass = Promote { values, arrays, replacements: Replacements::default(), changed: false };
+    let mut pass = Promote::new(values, arrays);
     pass.locals(&mut kernel.body, &mut |_, cell| variables.contains(&cell.array));
     for &array in variables.iter().filter(|array| arrays[array.0 as usize].storage == Storage::Argument) {
         let cell = Access::new(array, vec![zero], arrays[array.0 as usize].span);
@@ -60,12 +60,7 @@ pub fn cells(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
             cell.subscripts.iter().zip(extents).all(|(&s, &extent)| ranges.of(values, s).indexes(extent))
         })
     };
-    let mut pass = Promote {
-        values: &mut kernel.values,
-        arrays: &kernel.arrays,
-        replacements: Replacements::default(),
-        changed: false,
-    };
+    let mut pass = Promote::new(&mut kernel.values, &kernel.arrays);
     pass.locals(&mut kernel.body, &mut exists);
     rebuild(&mut kernel.body, 0, &mut |stmt, _, out| {
         // A load that is about to be replaced may stand for something that changes in the loop.
@@ -97,12 +92,12 @@ fn steady_cells(values: &Values, looped: &Loop) -> Vec<Access> {
             declared.insert(*array);
         }
     });
-    let mut cells: Vec<Access> = Vec::new();
+    let (mut cells, mut gaps) = (Vec::<Access>::new(), Gaps::default());
     for &(cell, _) in all.iter().filter(|(access, is_store)| *is_store && !declared.contains(&access.array)) {
         let mut others = all.iter().filter(|(other, _)| other.array == cell.array);
         if values.leaves(cell.subscripts.iter().copied()).is_disjoint(&inner)
-            && !cells.iter().any(|known| is_cell(values, cell, known))
-            && others.all(|(other, _)| coincide(values, &other.subscripts, &cell.subscripts).is_some())
+            && !cells.iter().any(|known| is_cell(values, &mut gaps, cell, known))
+            && others.all(|(other, _)| gaps.coincide(values, &other.subscripts, &cell.subscripts).is_some())
             && cells.len() < MOST_CELLS
         {
             cells.push(cell.clone());
@@ -111,18 +106,23 @@ fn steady_cells(values: &Values, looped: &Loop) -> Vec<Access> {
     cells
 }
 
-fn is_cell(values: &Values, access: &Access, cell: &Access) -> bool {
-    access.array == cell.array && coincide(values, &access.subscripts, &cell.subscripts) == Some(true)
+fn is_cell(values: &Values, gaps: &mut Gaps, access: &Access, cell: &Access) -> bool {
+    access.array == cell.array && gaps.coincide(values, &access.subscripts, &cell.subscripts) == Some(true)
 }
 
 struct Promote<'a> {
     values: &'a mut Values,
     arrays: &'a [Array],
     replacements: Replacements,
+    gaps: Gaps,
     changed: bool,
 }
 
-impl Promote<'_> {
+impl<'a> Promote<'a> {
+    fn new(values: &'a mut Values, arrays: &'a [Array]) -> Self {
+        Self { values, arrays, replacements: Replacements::default(), gaps: Gaps::default(), changed: false }
+    }
+
     fn leaf(&mut self, cell: &Access) -> Value {
         let array = &self.arrays[cell.array.0 as usize];
         self.values.leaf(array.element, &array.name)
@@ -149,7 +149,7 @@ impl Promote<'_> {
         self.changed = true;
         block.retain_mut(|stmt| {
             let own: Vec<bool> = (accesses(std::slice::from_ref(stmt)).into_iter())
-                .filter(|(access, _)| is_cell(self.values, access, cell))
+                .filter(|(access, _)| is_cell(self.values, &mut self.gaps, access, cell))
                 .map(|(_, is_store)| is_store)
                 .collect();
             match stmt {

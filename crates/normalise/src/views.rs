@@ -118,8 +118,9 @@ impl Splitter<'_> {
             let factor = factors.entry(moving).or_default();
             *factor = factor.clone() + Poly::term(steady, coefficient);
         }
-        // The constant part of `u[n * n + i * n + j]` shows a plane that no index steps over.
-        let planes = factors.remove(&Vec::new()).map(|fixed| fixed.partition(|atoms, _| atoms.len() > 1).0);
+        // The constant part of `u[n * n + i * n + j]` or `f[3 * n + i]` shows a plane that no index steps over.
+        let is_plane = |atoms: &[Value], times: i128| atoms.len() > 1 || atoms.len() == 1 && times > 1;
+        let planes = factors.remove(&Vec::new()).map(|fixed| fixed.partition(is_plane).0);
         let unit = |(atoms, _): (&[Value], i128)| Poly::term(atoms.to_vec(), 1);
         factors.into_values().chain(planes.iter().flat_map(|planes| planes.terms().map(unit))).collect()
     }
