@@ -1,6 +1,7 @@
 //! Random kernels, at random sizes and under random plans, give the very bits of the plain C.
 
 mod generate;
+mod interpreted;
 
 use generate::Random;
 use serde_json::Value;
@@ -48,10 +49,12 @@ fn check(kernel: &Path, seed: u64) -> Result<(), String> {
 }
 
 /// Kernels that fail are left in Cargo's folder for tests' files.
-fn check_seed(seed: u64) -> Result<(), String> {
-    let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("random_{seed}.c"));
-    std::fs::write(&path, generate::kernel(seed)).unwrap();
-    check(&path, seed).map(|()| std::fs::remove_file(&path).unwrap())
+fn assert_seeds(seeds: Range<u64>, stem: &str, check: fn(&Path, u64) -> Result<(), String>) {
+    assert_all(seeds, |seed| {
+        let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{stem}_{seed}.c"));
+        std::fs::write(&path, generate::kernel(seed)).unwrap();
+        check(&path, seed).map(|()| std::fs::remove_file(&path).unwrap())
+    });
 }
 
 fn assert_all<T>(cases: impl Iterator<Item = T> + Send, check: impl Fn(T) -> Result<(), String> + Sync) {
@@ -69,15 +72,20 @@ fn assert_all<T>(cases: impl Iterator<Item = T> + Send, check: impl Fn(T) -> Res
 }
 
 /// `LOOPMILL_TEST_SEED` is the first seed, and `LOOPMILL_TEST_COUNT` their number.
-fn chosen_seeds() -> Range<u64> {
+fn chosen_seeds(count: u64) -> Range<u64> {
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
     let first = number("LOOPMILL_TEST_SEED", 1000);
-    first..first + number("LOOPMILL_TEST_COUNT", 600)
+    first..first + number("LOOPMILL_TEST_COUNT", count)
 }
 
 #[test]
 fn a_fixed_slice_of_random_kernels_is_identical() {
-    assert_all(0..45, check_seed);
+    assert_seeds(0..45, "random", check);
+}
+
+#[test]
+fn a_fixed_slice_of_random_kernels_keeps_its_meaning() {
+    assert_seeds(0..150, "interpreted", interpreted::check);
 }
 
 #[test]
@@ -90,5 +98,11 @@ fn kernels_that_once_went_wrong_are_identical() {
 #[test]
 #[ignore = "long"]
 fn many_random_kernels_are_identical() {
-    assert_all(chosen_seeds(), check_seed);
+    assert_seeds(chosen_seeds(600), "random", check);
+}
+
+#[test]
+#[ignore = "long"]
+fn many_random_kernels_keep_their_meaning() {
+    assert_seeds(chosen_seeds(5000), "interpreted", interpreted::check);
 }
