@@ -131,13 +131,22 @@ impl Poly {
 
     /// The polynomial as an `I64`. Equal polynomials give the same value, whose last step adds the constant.
     pub fn value(&self, values: &mut Values) -> Value {
+        self.sum(values, Values::exact)
+    }
+
+    /// As [`value`](Self::value) but modulo 2^64, so that an atom may be a `U64` of any size.
+    pub fn wrapping_value(&self, values: &mut Values) -> Value {
+        self.sum(values, Values::cast)
+    }
+
+    fn sum(&self, values: &mut Values, convert: fn(&mut Values, Value, Type) -> Value) -> Value {
         let mut terms: Vec<(&[Value], i128)> = self.terms().collect();
         terms.sort_by_key(|&(atoms, coefficient)| (atoms.is_empty(), coefficient < 0));
         let mut sum = values.index(0);
         for (atoms, coefficient) in terms {
             let mut product = values.index(coefficient.abs() as i64);
             for &atom in atoms {
-                let factor = values.cast(atom, Type::I64);
+                let factor = convert(values, atom, Type::I64);
                 product = values.binary(BinOp::Mul, product, factor);
             }
             sum = values.binary(if coefficient < 0 { BinOp::Sub } else { BinOp::Add }, sum, product);

@@ -62,6 +62,28 @@ impl<'a> System<'a> {
         self.facts.push(fact);
     }
 
+    /// Adds what is known of the products met so far of `index` and a factor that both instances share: they differ
+    /// by at least that factor. This keeps blocks of any size apart.
+    pub fn space_multiples(&mut self, index: Value) {
+        let mut products: Vec<Vec<Value>> =
+            self.terms.keys().filter(|(_, instance)| *instance == Instance::Second).map(|key| key.0.clone()).collect();
+        products.sort();
+        for product in products {
+            let factor: Vec<Value> = product.iter().copied().filter(|&atom| atom != index).collect();
+            if factor.is_empty() || factor.len() + 1 != product.len() || self.is_private(&factor) {
+                continue;
+            }
+            let (factor, zero) = (self.product(factor, Instance::First, 0), Linear::constant(0));
+            let [first, second] = [Instance::First, Instance::Second]
+                .map(|instance| (self.term_of(index, instance), self.product(product.clone(), instance, 0)));
+            let ordered = |low: &(Linear, Linear), high: &(Linear, Linear)| {
+                Formula::All(vec![low.0.less_than(&high.0), (&high.1 - &low.1).at_least(&factor)])
+            };
+            let (rising, falling) = (ordered(&first, &second), ordered(&second, &first));
+            self.assume(Formula::Any(vec![factor.less_than(&zero), first.0.equals(&second.0), rising, falling]));
+        }
+    }
+
     pub fn allows(&self, question: &Formula) -> bool {
         is_possible(self.facts.iter().chain([question]), self.variables)
     }
@@ -109,8 +131,7 @@ impl<'a> System<'a> {
         if atoms.is_empty() {
             return Linear::constant(1);
         }
-        let is_private = |leaves| atoms.iter().any(|&atom| self.values.depends_on(atom, leaves));
-        let instance = if self.private.is_some_and(is_private) { instance } else { Instance::First };
+        let instance = if self.is_private(&atoms) { instance } else { Instance::First };
         let key = (atoms, instance);
         if let Some(variable) = self.terms.get(&key) {
             return variable.clone();
@@ -130,6 +151,10 @@ impl<'a> System<'a> {
         }
         self.terms.insert(key, variable.clone());
         variable
+    }
+
+    fn is_private(&self, atoms: &[Value]) -> bool {
+        self.private.is_some_and(|leaves| atoms.iter().any(|&atom| self.values.depends_on(atom, leaves)))
     }
 
     fn variable(&mut self) -> Linear {

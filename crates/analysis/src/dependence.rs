@@ -83,11 +83,10 @@ impl Test<'_> {
         }
         let leaves = self.values.leaves(pairs().flat_map(|(a, b)| [a, b]));
         let mut distances = self.distances(&Known::default(), write, other)?;
-        let relied_on = &leaves | &self.block_sizes(write.scope.iter().chain(&other.scope));
-        let in_subscripts = sizes.only(|leaf| relied_on.contains(&leaf));
+        let in_subscripts = sizes.only(|leaf| leaves.contains(&leaf));
         if distances.is_empty() && in_subscripts.iter().next().is_some() {
             let Some(at_these_sizes) = self.distances(&in_subscripts, write, other) else {
-                sizes.pin(self.values, relied_on);
+                sizes.pin(self.values, leaves);
                 return None;
             };
             distances = at_these_sizes;
@@ -101,14 +100,6 @@ impl Test<'_> {
             distances,
             through_data: leaves.iter().any(|leaf| self.private.contains(leaf) && !indices.contains(leaf)),
         })
-    }
-
-    /// The leaves that multiply the index in `scope`, as in a loop over one block: `i = block * size; i < ...`.
-    fn block_sizes<'f>(&self, scope: impl Iterator<Item = &'f Frame>) -> BTreeSet<Value> {
-        let strides = scope.flat_map(Frame::operands).filter_map(|limit| {
-            Poly::of(self.values, limit).linear_in(self.values, self.index).map(|(stride, _)| stride)
-        });
-        strides.flat_map(|stride| self.values.leaves(stride.atoms())).collect()
     }
 
     /// The usual cases, without a system: both subscripts follow the index alike, or they are different constants.
@@ -132,6 +123,7 @@ impl Test<'_> {
                 system.assume(same);
             }
         }
+        system.space_multiples(self.index);
         let (first, second) =
             (system.term_of(self.index, Instance::First), system.term_of(self.index, Instance::Second));
         if !system.allows(&first.differs_from(&second)) {

@@ -113,6 +113,8 @@ impl Finder<'_> {
     }
 
     fn at_middle(&mut self, poly: &Poly) -> Option<i64> {
+        // An unsigned atom that no `I64` holds, such as `SIZE_MAX` for no limit, would turn negative.
+        poly.atoms().try_for_each(|atom| self.values.evaluate_int(atom, self.sample).map(drop))?;
         let value = poly.value(self.values);
         self.values.evaluate_int(value, self.sample)
     }

@@ -124,7 +124,7 @@ impl Counters<'_> {
     /// The counter's value after so many trips.
     fn after(&mut self, counter: &Counter, trips: Poly) -> Value {
         let (initial, ty) = (counter.carried.initial, self.values.ty(counter.carried.current));
-        let value = (Poly::of(self.values, initial) + counter.step.clone() * trips).value(self.values);
+        let value = (Poly::of(self.values, initial) + counter.step.clone() * trips).wrapping_value(self.values);
         if counter.exact { self.values.exact(value, ty) } else { self.values.cast(value, ty) }
     }
 
@@ -212,19 +212,29 @@ impl Counters<'_> {
         let (first_a, step_a) = self.progress(a, (b, cmp, true), counters, inner, proved)?;
         let (first_b, step_b) = self.progress(b, (a, cmp, false), counters, inner, proved)?;
         let (gap, closing) = (first_b - first_a + i64::from(cmp == Cmp::Le).into(), step_a - step_b);
+        // A signed counter that stepped away from its end would overflow, which C leaves undefined.
+        let must_meet = alone && self.values.ty(a).is_signed_int() && proved.is_empty();
         match (cmp, closing.as_constant()) {
             (Cmp::Ne, Some(sign @ (1 | -1))) => {
-                // A signed counter that stepped away from its end would overflow, which C leaves undefined.
                 let trips = gap * sign.into();
                 let value = trips.value(self.values);
-                let must_meet = alone && self.values.ty(a).is_signed_int() && proved.is_empty();
                 (must_meet || self.interval(value).0 >= 0).then_some(trips)
             }
             (Cmp::Ne, _) => None,
             (_, Some(1)) => Some(gap),
             _ => {
-                let (step, rounded) = (closing.value(self.values), (gap + closing - 1.into()).value(self.values));
-                (self.interval(step).0 > 0).then(|| Poly::atom(self.values.binary(BinOp::Div, rounded, step)))
+                let (step, rounded) =
+                    (closing.value(self.values), (gap.clone() + closing - 1.into()).value(self.values));
+                let (least, most) = self.interval(step);
+                if least > 0 {
+                    return Some(Poly::atom(self.values.binary(BinOp::Div, rounded, step)));
+                }
+                // With any other step the loop never begins, or never ends.
+                (must_meet && most > 0).then(|| {
+                    let step = self.values.binary_int(BinOp::Max, step, 1);
+                    let rounded = (gap + Poly::atom(step) - 1.into()).value(self.values);
+                    Poly::atom(self.values.binary(BinOp::Div, rounded, step))
+                })
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Editing steps that several passes share.
 
 use loopmill_affine::{Poly, Ranges, Sizes};
-use loopmill_ir::{Access, BinOp, Block, Kernel, Loop, Op, Stmt, Value, Values, walk, walk_mut};
+use loopmill_ir::{Access, BinOp, Block, Kernel, Loop, Merge, Op, Stmt, Value, Values, walk, walk_mut};
 use std::collections::{BTreeSet, HashMap};
 
 /// Replaces leaves in place. A replacement may use other replaced leaves, if they are defined before it.
@@ -66,6 +66,27 @@ pub fn rebuild(block: &mut Block, depth: usize, expand: &mut impl FnMut(Stmt, us
         stmt.blocks_mut().into_iter().for_each(|inner| rebuild(inner, inner_depth, expand));
         expand(stmt, depth, block);
     }
+}
+
+/// The merges of `block` by their results, each with the result of its branch's first merge, which names the branch.
+pub fn merges(block: &[Stmt]) -> HashMap<Value, (Value, Merge)> {
+    let mut merges = HashMap::new();
+    walk(block, &mut |stmt| {
+        if let Stmt::If(branch) = stmt {
+            merges.extend(branch.merges.iter().map(|&merge| (merge.result, (branch.merges[0].result, merge))));
+        }
+    });
+    merges
+}
+
+/// Adds each merge to the branch that [`merges`] names so.
+pub fn add_merges(block: &mut [Stmt], added: &[(Value, Merge)]) {
+    walk_mut(block, &mut |stmt| {
+        if let Stmt::If(branch) = stmt {
+            let name = branch.merges.first().map(|merge| merge.result);
+            branch.merges.extend(added.iter().filter(|(own, _)| Some(*own) == name).map(|(_, merge)| merge));
+        }
+    });
 }
 
 pub fn count_statements(block: &[Stmt]) -> usize {

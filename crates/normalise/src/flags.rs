@@ -1,9 +1,9 @@
 //! Turns a variable that trips may only set to one value, as in `if (...) changed = 1`, into a `Bool` that says
 //! whether any did. That can be gathered in any order.
 
-use crate::edit::Replacements;
+use crate::edit::{Replacements, add_merges, merges};
 use loopmill_affine::Sizes;
-use loopmill_ir::{Carried, Kernel, Loop, Merge, Op, Stmt, Type, Value, Values, walk, walk_mut};
+use loopmill_ir::{Carried, Kernel, Loop, Merge, Op, Stmt, Type, Value, Values, walk_mut};
 use std::collections::{BTreeSet, HashMap};
 
 pub fn recover(kernel: &mut Kernel, _: &mut Sizes) -> bool {
@@ -23,23 +23,12 @@ fn convert(values: &mut Values, looped: &mut Loop, at: usize, replacements: &mut
     let old = looped.carried[at];
     let name = values.name(old.current).unwrap_or_default().to_owned();
     let [current, result] = [(); 2].map(|()| values.leaf(Type::Bool, &name));
-    let mut merges = HashMap::new();
-    walk(&looped.body, &mut |stmt| {
-        if let Stmt::If(branch) = stmt {
-            merges.extend(branch.merges.iter().map(|&merge| (merge.result, merge)));
-        }
-    });
     let (inner, done) = (looped.inner_leaves(), HashMap::from([(old.current, current)]));
-    let mut tracer = Tracer { values, inner, merges, done, new_merges: HashMap::new(), set_to: None };
+    let mut tracer = Tracer { values, inner, merges: merges(&looped.body), done, new_merges: Vec::new(), set_to: None };
     let next = tracer.is_set(old.next)?;
-    let Tracer { mut new_merges, set_to, .. } = tracer;
+    let Tracer { new_merges, set_to, .. } = tracer;
     let set_to = set_to?;
-    walk_mut(&mut looped.body, &mut |stmt| {
-        if let Stmt::If(branch) = stmt {
-            let added: Vec<Merge> = branch.merges.iter().filter_map(|merge| new_merges.remove(&merge.result)).collect();
-            branch.merges.extend(added);
-        }
-    });
+    add_merges(&mut looped.body, &new_merges);
     looped.carried[at] = Carried { initial: values.bool(false), current, next, result };
     replacements.replace(old.current, values.select(current, set_to, old.initial));
     replacements.replace(old.result, values.select(result, set_to, old.initial));
@@ -49,11 +38,9 @@ fn convert(values: &mut Values, looped: &mut Loop, at: usize, replacements: &mut
 struct Tracer<'a> {
     values: &'a mut Values,
     inner: BTreeSet<Value>,
-    /// By their results.
-    merges: HashMap<Value, Merge>,
+    merges: HashMap<Value, (Value, Merge)>,
     done: HashMap<Value, Value>,
-    /// By the result of the merge that each is to stand beside.
-    new_merges: HashMap<Value, Merge>,
+    new_merges: Vec<(Value, Merge)>,
     set_to: Option<Value>,
 }
 
@@ -72,10 +59,10 @@ impl Tracer<'_> {
                 self.values.select(cond, a, b)
             }
             _ => {
-                let merge = *self.merges.get(&value)?;
+                let (branch, merge) = *self.merges.get(&value)?;
                 let (then, otherwise) = (self.is_set(merge.then)?, self.is_set(merge.otherwise)?);
                 let result = self.values.leaf(Type::Bool, "");
-                self.new_merges.insert(value, Merge { then, otherwise, result });
+                self.new_merges.push((branch, Merge { then, otherwise, result }));
                 result
             }
         };

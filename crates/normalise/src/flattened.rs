@@ -10,7 +10,7 @@ pub fn split_divided(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
     split_by(kernel, sizes, |values, _, looped| {
         let cone = values.cone(looped.body.iter().flat_map(Stmt::all_operands));
         let divisor = |value| match *values.op(value) {
-            Op::Binary(BinOp::Div, a, b) if Poly::of(values, a) == Poly::atom(looped.index) => {
+            Op::Binary(BinOp::Div | BinOp::Rem, a, b) if Poly::of(values, a) == Poly::atom(looped.index) => {
                 Some(Poly::of(values, b))
             }
             _ => None,
@@ -79,6 +79,15 @@ fn split(values: &mut Values, looped: &mut Loop, [first, end]: [Value; 2], row: 
             let divisor = Poly::of(values, b);
             let (times, left) = row_poly.divide(&divisor);
             if !left.is_zero() || times.is_zero() {
+                // Or the divisor is a plane of whole rows.
+                let (rows, left) = divisor.divide(&row_poly);
+                if left.is_zero() {
+                    let rows = rows.value(values);
+                    let part = Poly::atom(values.binary(op, outer, rows));
+                    let part = if op == BinOp::Div { part } else { part * row_poly.clone() + Poly::atom(along) };
+                    let part = part.value(values);
+                    rewriter.bind(value, values.exact(part, values.ty(value)));
+                }
                 continue;
             }
             let (divisor, whole) = (divisor.value(values), times == 1.into());

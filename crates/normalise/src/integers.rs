@@ -16,6 +16,12 @@ pub fn widen(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
     let (done, lifted, relied_on) = (HashMap::new(), HashMap::new(), Vec::new());
     let mut pass = Widen { values: &mut kernel.values, sizes, ranges, indices, data, done, lifted, relied_on };
     let changed = map_operands(&mut kernel.body, |value| pass.value(value).0);
+    // A view's extents must be spelt like those in its subscripts.
+    kernel
+        .arrays
+        .iter_mut()
+        .flat_map(|array| array.shape.iter_mut().skip(1))
+        .for_each(|extent| *extent = pass.value(*extent).0);
     let relied_on = pass.relied_on;
     pin_through_loops(&kernel.values, &kernel.body, sizes, relied_on);
     changed
@@ -48,9 +54,19 @@ impl Widen<'_> {
         let mut result = if mapped == op { value } else { self.values.make(mapped, self.values.ty(value)) };
         if !from_data && self.values.ty(result).is_int() {
             result = self.affine(result).unwrap_or(result);
+        } else if !from_data {
+            result = self.decided(result).unwrap_or(result);
         }
         self.done.insert(value, (result, from_data));
         (result, from_data)
+    }
+
+    /// The outcome of a comparison whose sides are a constant apart.
+    fn decided(&mut self, value: Value) -> Option<Value> {
+        let Op::Compare(cmp, a, b) = *self.values.op(value) else { return None };
+        let sides = self.values.ty(a).is_int().then(|| Poly::of(self.values, a) - Poly::of(self.values, b))?;
+        let (gap, zero) = (self.values.index(sides.as_constant()?), self.values.index(0));
+        Some(self.values.compare(cmp, gap, zero))
     }
 
     fn affine(&mut self, value: Value) -> Option<Value> {

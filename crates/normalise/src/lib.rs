@@ -6,6 +6,7 @@
 //! either proved to be in bounds or checked.
 
 mod bounds;
+mod clocks;
 mod counters;
 mod dead;
 mod delays;
@@ -19,6 +20,7 @@ mod pointers;
 mod private;
 mod promote;
 mod rotation;
+mod swaps;
 mod tidy;
 mod unroll;
 mod views;
@@ -53,6 +55,7 @@ pub fn normalise(kernel: Kernel, known: Known, check_data: bool) -> Result<Norma
         delays::recover,
         rotation::unroll,
         unroll::short_loops,
+        swaps::pair,
     ];
     normal.settle(loops);
     normal.settle(&[pointers::resolve]);
@@ -63,7 +66,7 @@ pub fn normalise(kernel: Kernel, known: Known, check_data: bool) -> Result<Norma
     views::subscript(&mut normal.kernel, &mut normal.sizes);
     normal.settle(&[]);
     bounds::infer_extents(&normal.kernel, &mut normal.sizes)?;
-    normal.settle(&[private::sink, promote::cells, flags::recover]);
+    normal.settle(&[private::sink, promote::cells, flags::recover, clocks::tabulate]);
     bounds::insert_checks(&mut normal.kernel, &mut normal.sizes, check_data);
     normal.settle(&[]);
     Ok(normal)

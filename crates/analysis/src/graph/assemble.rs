@@ -133,10 +133,6 @@ impl Builder<'_> {
                 _ => {
                     for part in cut(self.values, group) {
                         if Kernel::touched_by(part).is_disjoint(&step.on_grid) {
-                            let steady = |stmt: &&Stmt| stmt.access().is_some_and(|a| !step.written.contains(&a.array));
-                            // A check that ran late could not protect the loads after it.
-                            let checked = part.iter().any(|stmt| matches!(stmt, Stmt::Require(_)));
-                            loads.extend(part.iter().filter(steady).filter(|_| !checked).cloned());
                             epilogue.extend_from_slice(part);
                         } else {
                             let (span, body, reductions) = (part[0].span()?, part.to_vec(), Vec::new());
@@ -144,6 +140,10 @@ impl Builder<'_> {
                                 Nest { origin: None, span, loops: Vec::new(), body, reductions, parallel: true };
                             self.add(step, point, guard, &loads)?;
                         }
+                        let steady = |stmt: &&Stmt| stmt.access().is_some_and(|a| !step.written.contains(&a.array));
+                        // A check that ran late could not protect the loads after it.
+                        let checked = part.iter().any(|stmt| matches!(stmt, Stmt::Require(_)));
+                        loads.extend(part.iter().filter(steady).filter(|_| !checked).cloned());
                     }
                 }
             }

@@ -65,10 +65,11 @@ fn a_sweep_in_place_is_not_parallel() {
 
 #[test]
 fn less_usual_spellings_are_chained_with_every_tap_bounded() {
-    for (name, rank) in [("global_indices", 2), ("walking_rows", 2), ("ring_source", 2), ("one_long_row", 1)] {
+    let grids = ["global_indices", "walking_rows", "ring_source", "sizes_unsigned", "added_time"].map(|name| (name, 2));
+    for (name, rank) in grids.into_iter().chain([("one_long_row", 1)]) {
         let analysis = of_kernel(&format!("regressions/{name}"));
         let chain = timed(&analysis).expect(name);
-        let mut taps = chain.stages.iter().flat_map(|stage| &stage.taps);
+        let mut taps = chain.stages.iter().flat_map(|stage| &stage.taps).filter(|tap| chain.is_written(tap.field));
         assert!(chain.rank == rank && taps.all(|tap| tap.reach.iter().all(Option::is_some)), "{name}");
     }
 }

@@ -44,6 +44,7 @@ fn accesses_that_never_meet_leave_a_loop_parallel() {
         ("for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) flat[i * m + j] += 1;", "parallel parallel"),
     ]);
     assert_eq!(words(&of_kernel("regressions/blocked")), "parallel [] parallel [] parallel");
+    assert_eq!(words(&of_kernel("regressions/butterflies")), "open parallel parallel");
 }
 
 #[test]
@@ -99,6 +100,7 @@ fn scratch_arrays_hold_up_only_the_loops_that_pass_data_through_them() {
 }
 
 #[test]
-fn pointers_that_a_break_keeps_from_swapping_still_never_meet() {
+fn pointers_never_meet_whatever_decides_their_swaps() {
     assert_eq!(words(&of_kernel("regressions/early_exit")), "open reduction reduction");
+    assert_eq!(words(&of_kernel("regressions/snapshots")), "[] [] parallel parallel [] parallel parallel");
 }

@@ -2,6 +2,7 @@
 
 use crate::{of_body, of_kernel};
 use loopmill_analysis::Analysis;
+use loopmill_ir::walk;
 
 fn extents(analysis: &Analysis, name: &str) -> Vec<i64> {
     let kernel = &analysis.kernel;
@@ -22,6 +23,22 @@ fn flat_subscripts_show_their_axes() {
         let analysis = of_body(&format!("for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) {cell}"));
         assert_eq!(extents(&analysis, "flat"), expected, "{cell}");
     }
+}
+
+#[test]
+fn one_index_is_split_into_all_its_axes() {
+    assert_eq!(extents(&of_kernel("regressions/one_index"), "b"), [9, 7, 21]);
+}
+
+#[test]
+fn unsigned_sizes_keep_their_axes() {
+    let fill = "for (size_t i = 0; i < size; i++) for (size_t j = 0; j < size; j++) grid[i + 1][j + 1] = a[j][i];";
+    let analysis = of_body(&format!("size_t size = m; float grid[size + 2][size + 2]; {fill} *out = grid[1][1];"));
+    walk(&analysis.kernel.body, &mut |stmt| {
+        let in_grid = stmt.access().filter(|access| analysis.kernel[access.array].name == "grid");
+        assert!(in_grid.is_none_or(|access| access.subscripts.len() == 2));
+    });
+    assert_eq!(extents(&of_kernel("regressions/sizes_unsigned"), "u"), [2, 30, 30]);
 }
 
 #[test]

@@ -221,7 +221,8 @@ impl Stencil {
         let (flat, plain, radius) = (random.one_in(3), !random.one_in(3), random.pick(&[1, 1, 1, 2, 3]));
         let newest = fields[0].clone();
         let mut stencil = Self { out, extents, flat, plain, edges, radius, fields, newest, time: "0" };
-        let mut parameters: Vec<String> = ["n", "m", "l", "steps"].map(|name| format!("int {name}")).into();
+        let size_type = stencil.out.random.pick(&["int", "int", "int", "int", "long", "unsigned", "size_t"]);
+        let mut parameters: Vec<String> = ["n", "m", "l", "steps"].map(|name| format!("{size_type} {name}")).into();
         parameters.extend(names.iter().map(|name| stencil.declaration(name, None)));
         parameters.push(stencil.declaration("planes", Some(3)));
         parameters.extend(["const T line[n + m + l]", "const T pulse[steps + 2]", "S sums[steps + 2]"].map(Into::into));
@@ -261,7 +262,7 @@ impl Stencil {
     }
 
     fn body(&mut self) {
-        self.out.line("S total = 0;");
+        self.out.line("S total = 0, clock = 0;");
         if self.out.random.one_in(5) {
             let (local, source) = (Field { name: "spare".into(), plane: None }, self.fields[0].clone());
             self.out.line(format!("{};", self.declaration("spare", None)));
@@ -311,9 +312,17 @@ impl Stencil {
             5 => self.fields.extend(["0", "2"].map(plane)),
             _ => {}
         }
+        if ending.starts_with("held") && self.out.random.one_in(5) {
+            let point = self.at(&self.fields[1], &vec!["1".into(); self.extents.len()]);
+            ending = format!("if ({}) {{ {ending} }}", self.out.test(&point));
+        }
+        if self.out.random.one_in(8) {
+            self.out.open("for (int frame = 0; frame < steps / 2; frame++)");
+        }
         let first = self.out.random.pick(&[0, 0, 0, 1]);
         self.out.open(format!("for (int t = {first}; t < {}; t++)", plus("steps", first)));
         self.time = "t";
+        self.out.line("clock += (T)1.25;");
         let (from, to) = (self.fields[0].clone(), self.fields[1].clone());
         self.newest = from.clone();
         self.sweep(&to);
@@ -418,6 +427,7 @@ impl Stencil {
             1 => terms.push(format!("pulse[{time}]")),
             2 => terms.push(format!("(T)(({axis} + {time}) % 2)")),
             3 if !self.plain => terms.push(self.out.small("total")),
+            9 => terms.push(self.out.small("clock")),
             4..=8 => terms.push(here.clone()),
             _ => {}
         }
@@ -508,8 +518,8 @@ impl Stencil {
                 format!("clamp({signed}, {size})"),
             ],
             Edge::Periodic => vec![
-                or_else(format!("{moved} + {size}"), format!("{moved} - {size}")),
-                either(format!("({moved} + {size}) % {size}"), format!("({moved}) % {size}")),
+                or_else(format!("{signed} + {size}"), format!("{moved} - {size}")),
+                either(format!("({signed} + {size}) % {size}"), format!("({moved}) % {size}")),
             ],
             Edge::Mirrored => vec![or_else(format!("-({signed})"), format!("2 * {size} - 2 - ({moved})"))],
         };
