@@ -11,7 +11,10 @@ pub fn tabulate(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
     let (mut body, mut replacements) = (std::mem::take(&mut kernel.body), Replacements::default());
     let defined = defined_leaves(&body);
     rebuild(&mut body, 0, &mut |mut stmt, _, out| {
+        // A leaf that is about to be replaced would hide what it stands for.
+        let settled = stmt.as_loop().is_some() && !replacements.any_of(&kernel.values.leaves(stmt.all_operands()));
         if let Stmt::Loop(looped) = &mut stmt
+            && settled
             && let Some(bound) = looped.bound().filter(|_| !looped.is_innermost())
         {
             let values = &mut kernel.values;

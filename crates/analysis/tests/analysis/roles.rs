@@ -102,5 +102,7 @@ fn scratch_arrays_hold_up_only_the_loops_that_pass_data_through_them() {
 #[test]
 fn pointers_never_meet_whatever_decides_their_swaps() {
     assert_eq!(words(&of_kernel("regressions/early_exit")), "open reduction reduction");
-    assert_eq!(words(&of_kernel("regressions/snapshots")), "[] [] parallel parallel [] parallel parallel");
+    let analysis = of_kernel("regressions/snapshots");
+    let mut sweeps = analysis.chains.iter().flat_map(|chain| &chain.stages);
+    assert!(analysis.chains[0].time.is_some() && sweeps.all(|stage| stage.parallel));
 }
