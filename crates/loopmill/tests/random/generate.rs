@@ -21,12 +21,12 @@ impl Random {
     }
 }
 
-/// A C file with its sizes in an `// args:` line. Half of all seeds give stencils, the others irregular nests.
+/// A C file with its sizes in an `// args:` line. Three seeds in five give stencils, the others irregular nests.
 pub fn kernel(seed: u64) -> String {
     let mut random = Random(seed);
-    let element = random.pick(&ELEMENTS);
+    let (element, irregular) = (random.pick(&ELEMENTS), random.between(1, 5) <= 2);
     let writer = Writer { random, element, text: String::new(), depth: 1, names: 0 };
-    if seed % 2 == 1 { Nests::kernel(writer) } else { Stencil::kernel(writer) }
+    if irregular { Nests::kernel(writer) } else { Stencil::kernel(writer) }
 }
 
 const ELEMENTS: [&str; 12] =
