@@ -55,7 +55,7 @@ pub fn normalise(kernel: Kernel, known: Known, check_data: bool) -> Result<Norma
         delays::recover,
         rotation::unroll,
         unroll::short_loops,
-        swaps::pair,
+        swaps::join,
     ];
     normal.settle(loops);
     normal.settle(&[pointers::resolve]);

@@ -2,7 +2,7 @@
 //! local array that is only subscripted by constants.
 
 use crate::edit::{Replacements, accesses, pin_through_loops, ranges, rebuild};
-use loopmill_affine::{Gaps, Sizes};
+use loopmill_affine::{Frame, Gaps, Poly, Sizes, System, walk_scoped};
 use loopmill_ir::{Access, Array, ArrayId, Block, Carried, Kernel, Loop, Merge, Stmt, Storage, Value, Values, walk};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -53,23 +53,35 @@ pub fn cells(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
         .collect();
     let mut relied_on = Vec::new();
     // The cell is read and written even if the loop never runs, so it must exist.
-    let mut exists = |values: &Values, cell: &Access| {
+    let mut exists = |values: &Values, cell: &Access, scope: &[Frame]| {
         let extents = extents.get(&cell.array).filter(|extents| extents.len() == cell.subscripts.len());
         relied_on.extend(&cell.subscripts);
-        extents.is_some_and(|extents| {
-            cell.subscripts.iter().zip(extents).all(|(&s, &extent)| ranges.of(values, s).indexes(extent))
-        })
+        let mut indexes = |(&subscript, &extent): (&Value, &i64)| {
+            ranges.of(values, subscript).indexes(extent) || {
+                relied_on.extend(scope.iter().flat_map(Frame::operands));
+                System::within(values, &sizes.known, scope).proves_index(&Poly::of(values, subscript), &extent.into())
+            }
+        };
+        extents.is_some_and(|extents| cell.subscripts.iter().zip(extents).all(&mut indexes))
     };
+    let mut existing = BTreeSet::new();
+    walk_scoped(&kernel.body, &[], &mut |stmt, scope| {
+        let Stmt::Loop(looped) = stmt else { return };
+        let cells = steady_cells(&kernel.values, looped).into_iter().filter(|cell| exists(&kernel.values, cell, scope));
+        existing.extend(cells.map(|cell| (looped.index, cell.array, cell.subscripts)));
+    });
     let mut pass = Promote::new(&mut kernel.values, &kernel.arrays);
-    pass.locals(&mut kernel.body, &mut exists);
+    pass.locals(&mut kernel.body, &mut |values, cell| exists(values, cell, &[]));
     rebuild(&mut kernel.body, 0, &mut |stmt, _, out| {
         // A load that is about to be replaced may stand for something that changes in the loop.
         let settled = !pass.replacements.any_of(
             &pass.values.leaves(accesses(std::slice::from_ref(&stmt)).iter().flat_map(|(a, _)| a.subscripts.clone())),
         );
-        let mut cells =
-            stmt.as_loop().filter(|_| settled).map_or(Vec::new(), |looped| steady_cells(pass.values, looped));
-        cells.retain(|cell| exists(pass.values, cell));
+        let cells = stmt.as_loop().filter(|_| settled).map_or(Vec::new(), |looped| {
+            let mut cells = steady_cells(pass.values, looped);
+            cells.retain(|cell| existing.contains(&(looped.index, cell.array, cell.subscripts.clone())));
+            cells
+        });
         let (mut block, mut stores) = (vec![stmt], Vec::new());
         for cell in cells {
             let before = pass.leaf(&cell);

@@ -69,10 +69,15 @@ fn cycles(values: &mut Values, looped: &Loop) -> Vec<(Carried, Vec<Value>)> {
 /// The value of a `cycle` after `trips` trips.
 fn pick(values: &mut Values, cycle: &[Value], trips: Value) -> Value {
     let phase = values.binary_int(BinOp::Rem, trips, cycle.len() as i64);
-    (0..cycle.len() - 1).rev().fold(cycle[cycle.len() - 1], |later, at| {
-        let at_value = values.index(at as i64);
-        let now = values.compare(Cmp::Eq, phase, at_value);
-        values.select(now, cycle[at], later)
+    choose(values, cycle, phase)
+}
+
+/// The one of `options` whose position is the `I64` `number`.
+pub fn choose(values: &mut Values, options: &[Value], number: Value) -> Value {
+    (0..options.len() - 1).rev().fold(options[options.len() - 1], |later, at| {
+        let position = values.index(at as i64);
+        let is_meant = values.compare(Cmp::Eq, number, position);
+        values.select(is_meant, options[at], later)
     })
 }
 

@@ -1,77 +1,145 @@
-//! Two pointers that a loop swaps at times that only the run knows never point into one array. So that this shows,
-//! during the loop and after it, both are made to hang on one `Bool`: whether they have changed places.
+//! Pointers that a loop exchanges at times that only the run knows never point into one array. So that this shows,
+//! during the loop and after it, all are made to hang on one variable: the number of the order that they are in.
 
 use crate::edit::{Replacements, accesses, add_merges, merges};
+use crate::rotation::choose;
 use loopmill_affine::Sizes;
-use loopmill_ir::{Carried, Kernel, Loop, Merge, Op, Stmt, Type, UnOp, Value, Values, walk_mut};
-use std::collections::HashMap;
+use loopmill_ir::{Carried, Kernel, Loop, Merge, Op, Stmt, Type, Value, Values, walk_mut};
+use std::collections::{BTreeSet, HashMap};
 
-pub fn pair(kernel: &mut Kernel, _: &mut Sizes) -> bool {
+const MOST_ORDERS: usize = 6;
+
+/// The merges of a loop's body, as [`merges`] gives them.
+type Merges = HashMap<Value, (Value, Merge)>;
+/// For each variable of a group, the one whose value it has.
+type Order = Vec<usize>;
+
+pub fn join(kernel: &mut Kernel, _: &mut Sizes) -> bool {
     if accesses(&kernel.body).iter().all(|(access, _)| access.chosen_by.is_none()) {
         return false;
     }
     let (values, mut replacements) = (&mut kernel.values, Replacements::default());
     walk_mut(&mut kernel.body, &mut |stmt| {
         let Stmt::Loop(looped) = stmt else { return };
-        let mut numbers = looped.carried.clone();
+        let (mut numbers, merges) = (looped.carried.clone(), merges(&looped.body));
         numbers.retain(|carried| values.ty(carried.current) == Type::I32);
         while let Some(first) = numbers.pop() {
-            let partner = numbers.iter().position(|&second| join(values, looped, [first, second], &mut replacements));
-            partner.into_iter().for_each(|at| _ = numbers.remove(at));
+            if let Some(group) = group(values, &merges, first, &numbers)
+                && join_group(values, &merges, looped, &group, &mut replacements).is_some()
+            {
+                numbers.retain(|carried| !group.contains(carried));
+            }
         }
     });
     replacements.apply(values, &mut kernel.body)
 }
 
-/// Replaces the two variables by one, if they only ever change places.
-fn join(values: &mut Values, looped: &mut Loop, [a, b]: [Carried; 2], replacements: &mut Replacements) -> bool {
-    if a.initial == b.initial {
-        return false;
+/// `first` and those `others` with which it trades values, if it gets no other.
+fn group(values: &Values, merges: &Merges, first: Carried, others: &[Carried]) -> Option<Vec<Carried>> {
+    let (mut group, mut pending, mut seen) = (vec![first], vec![first.next], BTreeSet::new());
+    while let Some(value) = pending.pop() {
+        let holds = |carried: &Carried| [carried.current, carried.initial].contains(&value);
+        if !seen.insert(value) || group.iter().any(holds) {
+            continue;
+        }
+        match (others.iter().find(|other| holds(other)), values.op(value)) {
+            (Some(&other), _) => {
+                group.push(other);
+                pending.push(other.next);
+            }
+            (None, &Op::Select(_, a, b)) => pending.extend([a, b]),
+            (None, _) => pending.extend(merges.get(&value).map(|(_, merge)| [merge.then, merge.otherwise])?),
+        }
     }
-    let [current, result] = [(); 2].map(|()| values.leaf(Type::Bool, "swapped"));
-    let (initial, mut done) = (values.bool(false), HashMap::new());
-    for (x, y, swapped) in [(a.initial, b.initial, initial), (a.current, b.current, current)] {
-        done.extend([((x, y), swapped), ((y, x), values.unary(UnOp::Not, swapped))]);
+    Some(group).filter(|group| group.len() > 1)
+}
+
+/// Replaces the variables of `group` by one, if they only ever change places.
+fn join_group(
+    values: &mut Values,
+    merges: &Merges,
+    looped: &mut Loop,
+    group: &[Carried],
+    replacements: &mut Replacements,
+) -> Option<()> {
+    let [current, result] = [(); 2].map(|()| values.leaf(Type::I64, "order"));
+    let (orders, done, new_merges) = (vec![(0..group.len()).collect()], HashMap::new(), Vec::new());
+    let mut tracer = Tracer { values, merges, group, current, orders, done, new_merges };
+    let nexts: Vec<Value> = group.iter().map(|carried| carried.next).collect();
+    // Each order that is found may lead to further ones.
+    let next = loop {
+        let known = tracer.orders.len();
+        (tracer.done, tracer.new_merges) = Default::default();
+        let next = tracer.order_of(&nexts)?;
+        if tracer.orders.len() == known {
+            break next;
+        }
+    };
+    let Tracer { orders, new_merges, .. } = tracer;
+    add_merges(&mut looped.body, &new_merges);
+    looped.carried.retain(|carried| !group.contains(carried));
+    looped.carried.push(Carried { initial: values.index(0), current, next, result });
+    for (at, own) in group.iter().enumerate() {
+        let options: Vec<Value> = orders.iter().map(|order| group[order[at]].initial).collect();
+        replacements.replace(own.current, choose(values, &options, current));
+        replacements.replace(own.result, choose(values, &options, result));
     }
-    let mut tracer = Tracer { values, merges: merges(&looped.body), done, new_merges: Vec::new() };
-    let Some(next) = tracer.is_swapped(a.next, b.next) else { return false };
-    add_merges(&mut looped.body, &tracer.new_merges);
-    looped.carried.retain(|carried| ![a, b].contains(carried));
-    looped.carried.push(Carried { initial, current, next, result });
-    for (own, other) in [(a, b), (b, a)] {
-        replacements.replace(own.current, values.select(current, other.initial, own.initial));
-        replacements.replace(own.result, values.select(result, other.initial, own.initial));
-    }
-    true
+    Some(())
 }
 
 struct Tracer<'a> {
     values: &'a mut Values,
-    merges: HashMap<Value, (Value, Merge)>,
-    done: HashMap<(Value, Value), Value>,
+    merges: &'a Merges,
+    group: &'a [Carried],
+    /// The number of the order in which a trip finds the variables.
+    current: Value,
+    orders: Vec<Order>,
+    done: HashMap<Vec<Value>, Value>,
     new_merges: Vec<(Value, Merge)>,
 }
 
 impl Tracer<'_> {
-    fn is_swapped(&mut self, x: Value, y: Value) -> Option<Value> {
-        if let Some(&done) = self.done.get(&(x, y)) {
+    /// The number of the order that the variables are in where they hold `held`.
+    fn order_of(&mut self, held: &[Value]) -> Option<Value> {
+        if let Some(&done) = self.done.get(held) {
             return Some(done);
         }
-        let swapped = match (self.values.op(x), self.values.op(y)) {
-            (&Op::Select(cond, x_then, x_else), &Op::Select(same, y_then, y_else)) if cond == same => {
-                let (then, otherwise) = (self.is_swapped(x_then, y_then)?, self.is_swapped(x_else, y_else)?);
-                self.values.select(cond, then, otherwise)
-            }
-            _ => {
-                let ((branch, of_x), (same, of_y)) = (*self.merges.get(&x)?, *self.merges.get(&y)?);
-                let then = self.is_swapped(of_x.then, of_y.then).filter(|_| branch == same)?;
-                let otherwise = self.is_swapped(of_x.otherwise, of_y.otherwise)?;
-                let result = self.values.leaf(Type::Bool, "");
-                self.new_merges.push((branch, Merge { then, otherwise, result }));
-                result
-            }
+        let positions = |of: fn(&Carried) -> Value| -> Option<Order> {
+            held.iter().map(|&value| self.group.iter().position(|carried| of(carried) == value)).collect()
         };
-        self.done.insert((x, y), swapped);
-        Some(swapped)
+        let number = if let Some(order) = positions(|carried| carried.initial) {
+            self.number(order)?
+        } else if let Some(moves) = positions(|carried| carried.current) {
+            let after: Vec<Order> =
+                self.orders.iter().map(|before| moves.iter().map(|&at| before[at]).collect()).collect();
+            let options: Vec<Value> = after.into_iter().map(|order| self.number(order)).collect::<Option<_>>()?;
+            choose(self.values, &options, self.current)
+        } else if let Op::Select(cond, ..) = *self.values.op(held[0]) {
+            let arms = |&value: &Value| match *self.values.op(value) {
+                Op::Select(same, then, otherwise) if same == cond => (then, otherwise),
+                _ => (value, value),
+            };
+            let (then, otherwise): (Vec<_>, Vec<_>) = held.iter().map(arms).unzip();
+            let (then, otherwise) = (self.order_of(&then)?, self.order_of(&otherwise)?);
+            self.values.select(cond, then, otherwise)
+        } else {
+            let (branch, _) = *self.merges.get(&held[0])?;
+            let arms = |value: &Value| {
+                self.merges.get(value).filter(|own| own.0 == branch).map(|(_, m)| (m.then, m.otherwise))
+            };
+            let (then, otherwise): (Vec<_>, Vec<_>) = held.iter().map(arms).collect::<Option<_>>()?;
+            let (then, otherwise) = (self.order_of(&then)?, self.order_of(&otherwise)?);
+            let result = self.values.leaf(Type::I64, "");
+            self.new_merges.push((branch, Merge { then, otherwise, result }));
+            result
+        };
+        self.done.insert(held.to_vec(), number);
+        Some(number)
+    }
+
+    fn number(&mut self, order: Order) -> Option<Value> {
+        let at = self.orders.iter().position(|known| *known == order).unwrap_or(self.orders.len());
+        self.orders.extend((at == self.orders.len()).then_some(order));
+        (at < MOST_ORDERS).then(|| self.values.index(at as i64))
     }
 }

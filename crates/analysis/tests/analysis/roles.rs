@@ -100,6 +100,14 @@ fn scratch_arrays_hold_up_only_the_loops_that_pass_data_through_them() {
 }
 
 #[test]
+fn three_pointers_that_rotate_in_nested_loops_need_a_copy_for_each_turn_only() {
+    let step = "for (int i = 1; i < n; i++) q[i] = p[i - 1] + r[i + 1]; float *held = r; r = p; p = q; q = held;";
+    let loops = format!("for (int f = 0; f < m; f++) for (int t = 0; t < steps; t++) {{ {step} }}");
+    let roles = words(&of_body(&format!("float *p = x, *q = y, *r = flat; {loops}")));
+    assert_eq!(roles, format!("[]{}", " [] parallel parallel parallel".repeat(3)));
+}
+
+#[test]
 fn pointers_never_meet_whatever_decides_their_swaps() {
     assert_eq!(words(&of_kernel("regressions/early_exit")), "open reduction reduction");
     let analysis = of_kernel("regressions/snapshots");
