@@ -209,10 +209,10 @@ impl Body<'_, '_> {
             if self.lanes.printer.values.ty(value) == Type::Bool {
                 vector = self.lanes.convert(&format!("-{vector}"), Type::Bool, element);
             }
-            let address = self.address(&place, 0);
             if self.schedule.late.contains(&access.array) {
-                return self.enqueue(&address, &vector);
+                return self.enqueue(&vector);
             }
+            let address = self.address(&place, 0);
             format!("{}_store_some((void *)({address}), {vector}, {bits});", self.lanes.ty(element))
         } else {
             let statement = format!("{} = {};", self.scattered(access), self.lanes.lane(value));

@@ -14,85 +14,77 @@ pub(super) struct Range<'a> {
     pub bound: &'a str,
 }
 
-/// The rings of one loop, one for each late store in the order of its body.
-#[derive(Default)]
-pub(super) struct Queues {
-    rings: Vec<(Access, String)>,
+/// A ring with a slot for each of the last few trips, and in it a member for each late store.
+pub(super) struct Queue {
+    name: String,
+    /// In the order of the loop's body.
+    stores: Vec<Access>,
     slots: u32,
-    /// Within a trip: how many stores have been printed, their slot, and the lanes that it held.
-    printed: usize,
+    /// The pointer to this trip's slot, and how many of its members have been set.
     slot: String,
-    bits: String,
+    filled: usize,
 }
 
 impl Body<'_, '_> {
-    pub fn declare_queues(&mut self) {
+    pub fn declare_queue(&mut self) {
         let late = self.looped.body.iter().filter_map(|stmt| match stmt {
-            Stmt::Store { access, .. } if self.schedule.late.contains(&access.array) => Some(access),
+            Stmt::Store { access, .. } if self.schedule.late.contains(&access.array) => Some(access.clone()),
             _ => None,
         });
-        for access in late {
-            let (element, name) = (self.element(access.array), self.lanes.printer.fresh("queue"));
-            if self.queues.rings.is_empty() {
-                self.queues.slots = DELAY_BYTES / (self.lanes.count * element.bytes() as u32);
-            }
-            let ty = self.lanes.ty(element);
-            self.lanes.printer.line(format!("{ty} {name}[{}];", self.queues.slots));
-            self.queues.rings.push((access.clone(), name));
-        }
+        let stores: Vec<Access> = late.collect();
+        let Some(first) = stores.first() else { return };
+        let slots = DELAY_BYTES / (self.lanes.count * self.element(first.array).bytes() as u32);
+        let member = |(at, store): (usize, &Access)| format!("{} v{at}; ", self.lanes.ty(self.element(store.array)));
+        let members: String = stores.iter().enumerate().map(member).collect();
+        let [name, slot] = ["queue", "slot"].map(|hint| self.lanes.printer.fresh(hint));
+        self.lanes.printer.line(format!("struct {{ {members}}} {name}[{slots}], *{slot};"));
+        self.queue = Some(Queue { name, stores, slots, slot, filled: 0 });
     }
 
-    fn delay(&self) -> u32 {
-        self.queues.slots * self.lanes.count
+    /// Begins the trip at `index` by storing what has waited longest.
+    pub fn advance_queue(&mut self, index: &str, Range { first, start, .. }: Range) {
+        let Some(queue) = self.queue.take() else { return };
+        let (Queue { name, slot, slots, .. }, count) = (&queue, self.lanes.count);
+        let delay = slots * count;
+        self.lanes.printer.line(format!("{slot} = {name} + (unsigned)({index} - {first}) / {count} % {slots};"));
+        self.lanes.open(format!("if (__builtin_expect({index} - {delay} >= {start}, 1))"));
+        self.empty_slot(&queue, delay, &format!("LM_ALL({count})"));
+        self.lanes.close();
+        self.lanes.open(format!("else if ({index} - {delay} == {first})"));
+        self.empty_slot(&queue, delay, &format!("lm_between({start} - {first}, {count}, {count})"));
+        self.lanes.close();
+        self.queue = Some(queue);
     }
 
-    /// Begins the trip at `index`.
-    pub fn advance_queues(&mut self, index: &str, Range { first, start, .. }: Range) {
-        if self.queues.rings.is_empty() {
-            return;
-        }
-        let (count, delay, printer) = (self.lanes.count, self.delay(), &mut *self.lanes.printer);
-        let (slot, bits) = (printer.fresh("slot"), printer.fresh("bits"));
-        printer
-            .line(format!("const unsigned {slot} = (unsigned)({index} - {first}) / {count} % {};", self.queues.slots));
-        printer.line(format!(
-            "const unsigned {bits} = __builtin_expect({index} - {delay} >= {start}, 1) ? LM_ALL({count}) : \
-             {index} - {delay} == {first} ? lm_between({start} - {first}, {count}, {count}) : 0;"
-        ));
-        (self.queues.slot, self.queues.bits) = (slot, bits);
-    }
-
-    /// Stores what has waited longest, and lets `vector` wait in its place.
-    pub fn enqueue(&mut self, address: &str, vector: &str) {
-        let (access, ring) = self.queues.rings[self.queues.printed].clone();
-        self.queues.printed += 1;
-        let (ty, delay) = (self.lanes.ty(self.element(access.array)), self.delay());
-        let Queues { slot, bits, .. } = &self.queues;
-        let printer = &mut *self.lanes.printer;
-        printer.line(format!("if ({bits}) {ty}_store_some((void *)({address} - {delay}), {ring}[{slot}], {bits});"));
-        printer.line(format!("{ring}[{slot}] = {vector};"));
+    /// Lets `vector` wait as the next of this trip's late stores.
+    pub fn enqueue(&mut self, vector: &str) {
+        let queue = self.queue.as_mut().expect("a loop with late stores has a queue");
+        self.lanes.printer.line(format!("{}->v{} = {vector};", queue.slot, queue.filled));
+        queue.filled += 1;
     }
 
     /// Stores what is still waiting when the loop has ended.
-    pub fn drain_queues(&mut self, Range { first, start, bound }: Range) {
-        if self.queues.rings.is_empty() {
-            return;
-        }
-        let (count, slots, printer) = (self.lanes.count, self.queues.slots, &mut *self.lanes.printer);
-        let [trips, trip, index, bits] = ["trips", "trip", "at", "bits"].map(|hint| printer.fresh(hint));
-        printer.line(format!("const long long {trips} = ({bound} - {first} + {count} - 1) / {count};"));
+    pub fn drain_queue(&mut self, Range { first, start, bound }: Range) {
+        let Some(queue) = self.queue.take() else { return };
+        let (Queue { name, slot, slots, .. }, count) = (&queue, self.lanes.count);
+        let [trips, trip, index] = ["trips", "trip", "at"].map(|hint| self.lanes.printer.fresh(hint));
+        self.lanes.printer.line(format!("const long long {trips} = ({bound} - {first} + {count} - 1) / {count};"));
         self.lanes.open(format!(
             "for (long long {trip} = {trips} > {slots} ? {trips} - {slots} : 0; {trip} < {trips}; {trip}++)"
         ));
-        let printer = &mut *self.lanes.printer;
-        printer.line(format!("const long long {index} = {first} + {trip} * {count};"));
-        printer.line(format!("const unsigned {bits} = lm_between({start} - {index}, {bound} - {index}, {count});"));
-        printer.bind(self.looped.index, index);
-        for (access, ring) in std::mem::take(&mut self.queues.rings) {
-            let (ty, place) = (self.lanes.ty(self.element(access.array)), self.place(&access));
-            let address = self.address(&place, 0);
-            self.lanes.printer.line(format!("{ty}_store_some((void *)({address}), {ring}[{trip} % {slots}], {bits});"));
-        }
+        self.lanes.printer.line(format!("const long long {index} = {first} + {trip} * {count};"));
+        self.lanes.printer.line(format!("{slot} = {name} + {trip} % {slots};"));
+        self.lanes.printer.bind(self.looped.index, index.clone());
+        self.empty_slot(&queue, 0, &format!("lm_between({start} - {index}, {bound} - {index}, {count})"));
         self.lanes.close();
+    }
+
+    /// Stores the lanes `bits` of the slot, which was filled so many cells `behind` the loop's index.
+    fn empty_slot(&mut self, queue: &Queue, behind: u32, bits: &str) {
+        for (at, store) in queue.stores.iter().enumerate() {
+            let (ty, place) = (self.lanes.ty(self.element(store.array)), self.place(store));
+            let address = self.address(&place, -i128::from(behind));
+            self.lanes.printer.line(format!("{ty}_store_some((void *)({address}), {}->v{at}, {bits});", queue.slot));
+        }
     }
 }

@@ -3,7 +3,7 @@
 
 use super::lanes::{Lanes, VectorType};
 use super::memory::Place;
-use super::queue::{Queues, Range};
+use super::queue::{Queue, Range};
 use crate::expression::c_type;
 use crate::printer::Printer;
 use loopmill_affine::Poly;
@@ -23,7 +23,7 @@ pub(super) fn print(printer: &mut Printer, looped: &Loop, schedule: &VectorLoop,
     let varying = Varying::of(&printer.values, looped);
     let width = varying.width(&printer.values, looped).expect("the plan gave the loop lanes");
     let lanes = Lanes::new(printer, varying, schedule.lanes, width, types);
-    let mut body = Body { lanes, looped, schedule, loaded: vec![BTreeMap::new()], queues: Queues::default() };
+    let mut body = Body { lanes, looped, schedule, loaded: vec![BTreeMap::new()], queue: None };
     // A body may use no vector at all, and its masks still need their header.
     body.lanes.ty(Type::Bool);
     body.lanes.open(format!("if ({start} < {bound})"));
@@ -37,7 +37,7 @@ pub(super) struct Body<'a, 'k> {
     pub schedule: &'a VectorLoop,
     /// For each scope, the leaves that hold every lane of a place.
     pub loaded: Vec<BTreeMap<Place, Value>>,
-    pub queues: Queues,
+    pub queue: Option<Queue>,
 }
 
 /// The C for the bits of the lanes that are at work, and whether a branch has narrowed them.
@@ -60,7 +60,7 @@ impl Body<'_, '_> {
         }
         let first = self.first_index(start);
         let range = Range { first: &first, start, bound };
-        self.declare_queues();
+        self.declare_queue();
         let windows = self.windows();
         let registers: Vec<[String; 2]> = windows.iter().map(|window| self.preload(window, &first)).collect();
         let (index, bits) = (self.lanes.printer.fresh("at"), self.lanes.printer.fresh("bits"));
@@ -71,8 +71,8 @@ impl Body<'_, '_> {
         self.lanes.printer.line(format!(
             "if (__builtin_expect({index} > {bound} - {count}, 0)) {bits} &= LM_ALL({bound} - {index});"
         ));
-        self.advance_queues(&index, range);
-        self.lanes.printer.bind(looped.index, index);
+        self.lanes.printer.bind(looped.index, index.clone());
+        self.advance_queue(&index, range);
         looped
             .carried
             .iter()
@@ -85,7 +85,7 @@ impl Body<'_, '_> {
             None => self.fold_in_order(totals, &bits),
         }
         self.lanes.close();
-        self.drain_queues(range);
+        self.drain_queue(range);
         for ((carried, &op), (partial, total)) in
             looped.carried.iter().zip(gather).zip(partials.into_iter().zip(totals))
         {
