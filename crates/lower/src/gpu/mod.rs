@@ -1,6 +1,7 @@
 //! A GPU plan carried out: a program for the host, and the functions that it launches.
 
 mod cell;
+mod fold;
 mod link;
 mod spread;
 mod stream;

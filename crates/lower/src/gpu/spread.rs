@@ -3,11 +3,11 @@
 use super::{Lowering, Schedule};
 use crate::build::defining;
 use loopmill_analysis::ReduceOp;
-use loopmill_ir::{Access, BinOp, Block, Carried, Cmp, End, If, Loop, Merge, Op, Rewriter, Stmt, Type, Value};
-use loopmill_plan::gpu::{Gathering, Nest, Over, Spread};
-use std::collections::BTreeSet;
+use loopmill_ir::{Access, BinOp, Block, Carried, Cmp, End, If, Loop, Merge, Stmt, Type, Value};
+use loopmill_plan::gpu::{Contest, Gathering, Nest, Over, Spread};
 
-/// The threads that add up what the blocks have left.
+/// The blocks that go through what an earlier launch has left.
+pub(super) const MOST_FINISHING_BLOCKS: u32 = 1024;
 pub(super) const FINISHING_THREADS: u32 = 256;
 
 impl Lowering<'_> {
@@ -16,33 +16,48 @@ impl Lowering<'_> {
         let nest = Nest::of(self.analysis, outer, spread.loops);
         let gathering = nest.gathering(self.analysis, self.plan.exact).expect("the plan spreads only such nests");
         let mut cells = self.flattened(&nest, spread);
-        let count = self.trips(&cells);
-        let each = if spread.over == Over::Grid { i64::from(spread.threads * spread.lanes) } else { 1 };
-        let steps = [(BinOp::Add, each - 1), (BinOp::Div, each), (BinOp::Min, spread.most_blocks.into())];
-        let blocks = steps.iter().fold(count, |value, &(op, by)| self.kernel.values.binary_int(op, value, by));
-        let blocks = self.kernel.values.binary_int(BinOp::Max, blocks, 1);
-        let (mut after, mut finish, mut gather) = (Vec::new(), Vec::new(), Vec::new());
+        let length = nest.cells(self.analysis).unwrap_or_default();
         match gathering {
-            Gathering::Tree(ops) => {
-                for (carried, &op) in cells.carried.iter_mut().zip(&ops) {
-                    let (whole, ty) = (*carried, self.kernel.values.ty(carried.result));
-                    let partials = self.workspace("partials", ty, spread.most_blocks.into(), outer.span);
-                    carried.initial = self.kernel.values.constant(op.identity(ty));
-                    carried.result = self.kernel.values.leaf_like(whole.result);
-                    let at = |subscript| Access::new(partials, vec![subscript], outer.span);
-                    after.push(Stmt::Store { access: at(self.block_number), value: carried.result });
-                    finish.push(self.total(op, (whole.initial, whole.result), blocks, |_, block| at(block)));
-                }
-                gather = ops;
-            }
+            Gathering::Tree(ops) => self.launch_cells(cells, spread, ops, host),
             Gathering::InOrder => {
-                let length = nest.cells(self.analysis).unwrap_or_default();
-                finish.push(self.folded_apart(&mut cells, length));
+                let (fold, _) = self.folded_apart(&mut cells, length, None);
+                self.launch_cells(cells, spread, Vec::new(), host);
+                vec![Stmt::Loop(fold)]
+            }
+            Gathering::Contest(contest) => {
+                let (fold, score) = self.folded_apart(&mut cells, length, Some(contest.score));
+                self.launch_cells(cells, spread, Vec::new(), host);
+                self.winner_folded(fold, Contest { score: score.unwrap_or(contest.score), ..contest }, host)
             }
         }
+    }
+
+    /// Launches `cells`, whose variables `gather`. Gives the statements that then define their results.
+    pub(super) fn launch_cells(
+        &mut self,
+        mut cells: Loop,
+        spread: Spread,
+        gather: Vec<ReduceOp>,
+        host: &mut Block,
+    ) -> Block {
+        let (count, span) = (self.trips(&cells), cells.span);
+        let each = if spread.over == Over::Grid { i64::from(spread.threads * spread.lanes) } else { 1 };
+        let steps =
+            [(BinOp::Add, each - 1), (BinOp::Div, each), (BinOp::Min, spread.most_blocks.into()), (BinOp::Max, 1)];
+        let blocks = steps.iter().fold(count, |value, &(op, by)| self.kernel.values.binary_int(op, value, by));
+        let (mut body, mut finish) = (Vec::new(), Vec::new());
+        for (carried, &op) in cells.carried.iter_mut().zip(&gather) {
+            let (whole, ty) = (*carried, self.kernel.values.ty(carried.result));
+            let partials = self.workspace("partials", ty, spread.most_blocks.into(), span);
+            carried.initial = self.kernel.values.constant(op.identity(ty));
+            carried.result = self.kernel.values.leaf_like(whole.result);
+            let at = |subscript| Access::new(partials, vec![subscript], span);
+            body.push(Stmt::Store { access: at(self.block_number), value: carried.result });
+            finish.push(self.total(op, (whole.initial, whole.result), blocks, |_, block| at(block)));
+        }
         self.schedules.insert(cells.index, Schedule { spread, gather });
-        after.insert(0, Stmt::Loop(cells));
-        let function = self.function(after, (blocks, spread.most_blocks), spread.threads, outer.span);
+        body.insert(0, Stmt::Loop(cells));
+        let function = self.function(body, (blocks, spread.most_blocks), spread.threads, span);
         host.push(self.launch(function));
         finish
     }
@@ -148,38 +163,5 @@ impl Lowering<'_> {
         }
         let body = defining(values, coordinates, cells.span).into_iter().chain(cells.body).collect();
         Loop { index, start: values.index(0), end: End::Before(count), body, ..cells }
-    }
-
-    /// Makes `cells` store its terms instead of gathering them, and gives the loop that folds them in order.
-    fn folded_apart(&mut self, cells: &mut Loop, length: i64) -> Stmt {
-        let (varying, span) = (cells.inner_leaves(), cells.span);
-        let mut carried = std::mem::take(&mut cells.carried);
-        let currents: BTreeSet<Value> = carried.iter().map(|carried| carried.current).collect();
-        let values = &mut self.kernel.values;
-        let (mut terms, mut seen) = (Vec::new(), BTreeSet::new());
-        let mut pending: Vec<Value> = carried.iter().map(|carried| carried.next).collect();
-        while let Some(value) = pending.pop() {
-            if !seen.insert(value) {
-                continue;
-            }
-            match values.op(value) {
-                Op::Leaf if currents.contains(&value) => {}
-                op if values.depends_on(value, &currents) => pending.extend(op.operands()),
-                _ if values.depends_on(value, &varying) => terms.push(value),
-                _ => {}
-            }
-        }
-        let (index, place) = (values.leaf(Type::I64, "term"), values.binary(BinOp::Sub, cells.index, cells.start));
-        let (mut body, mut loaded) = (Vec::new(), Rewriter::default());
-        for term in terms {
-            let ty = self.kernel.values.ty(term);
-            let (array, result) = (self.workspace("terms", ty, length, span), self.kernel.values.leaf(ty, "term"));
-            cells.body.push(Stmt::Store { access: Access::new(array, vec![place], span), value: term });
-            body.push(Stmt::Load { result, access: Access::new(array, vec![index], span) });
-            loaded.bind(term, result);
-        }
-        let values = &mut self.kernel.values;
-        carried.iter_mut().for_each(|carried| carried.next = loaded.value(values, carried.next));
-        Stmt::Loop(Loop { index, start: values.index(0), end: End::Before(values.index(length)), carried, body, span })
     }
 }

@@ -1,7 +1,7 @@
 //! A stream as launches: its passes in order, and then what its steps do with their reductions.
 
 use super::cell::{StageCells, Within};
-use super::spread::FINISHING_THREADS;
+use super::spread::{FINISHING_THREADS, MOST_FINISHING_BLOCKS};
 use super::{Lowering, Schedule};
 use crate::build::defining;
 use loopmill_analysis::{Chain, ReduceOp};
@@ -9,8 +9,6 @@ use loopmill_ir::{Access, ArrayId, BinOp, Block, Cmp, End, If, Kernel, Loop, Spa
 use loopmill_plan::gpu::stream::{Cuboid, Flow, Itinerary, Runs, Stream, Tiles, Visit};
 use loopmill_plan::gpu::{Over, Spread};
 use std::collections::{BTreeMap, BTreeSet};
-
-const MOST_FINISHING_BLOCKS: u32 = 1024;
 
 #[derive(Clone, Debug)]
 pub struct Streaming {

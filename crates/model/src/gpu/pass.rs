@@ -17,8 +17,9 @@ const SLOTS_FILLED: f64 = 0.92;
 const WARPS_LOST_AT_BARRIERS: f64 = 6.0;
 /// The share of a tile's time for which the last ones run on a card that is half idle.
 const STRAGGLING: f64 = 0.55;
-/// The share of a halo that a neighbouring tile has not left in the cache.
-const HALO_MISSED: f64 = 0.3;
+/// The share of a halo that a neighbouring tile has not left in the cache. It doubles as tiles drift apart.
+const HALO_MISSED: f64 = 0.18;
+const DRIFT_PLANES: f64 = 200.0;
 /// Each row of a tile costs the memory as much as so many more bytes.
 const ROW_BYTES_LOST: f64 = 32.0;
 /// What accesses that go straight to registers lose, since they are waited for sooner or fill sectors in part.
@@ -136,6 +137,7 @@ impl Search<'_> {
             false => (1.0, 1.0),
         };
         let slowed = straggling * if stream.lands || stream.ahead == 0 { 1.0 } else { WITHOUT_LANDING };
+        let missed = HALO_MISSED * (1.0 + f64::from(stream.chunk) / DRIFT_PLANES).min(5.0);
         let mut cost = Cost::default();
         for (visit, times) in itinerary.visits() {
             let (pass, load) = (&itinerary.passes[visit.pass], &loads[visit.pass]);
@@ -156,7 +158,7 @@ impl Search<'_> {
             let fields_in_flight = inputs.clone().count();
             let read = inputs.map(|own| {
                 let again = (own.halo.0[Z].0 + own.halo.0[Z].1) as f64 / f64::from(stream.chunk);
-                bytes_of(own.field) * (1.0 + again) * (1.0 + HALO_MISSED * (covered(Y) * covered(X) - 1.0))
+                bytes_of(own.field) * (1.0 + again) * (1.0 + missed * (covered(Y) * covered(X) - 1.0))
             });
             let stored = pass.outputs.iter().filter(|output| output.moves || visit.kept.contains(&output.field));
             let memory = read.chain(stored.map(|output| bytes_of(output.field))).sum::<f64>() / card.bytes_a_second;

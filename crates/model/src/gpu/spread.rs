@@ -12,6 +12,8 @@ use std::collections::BTreeSet;
 pub(super) const UNKNOWN_TRIPS: f64 = 32.0;
 /// The floats in a sector of memory.
 const SECTOR_CELLS: u32 = 8;
+/// Blocks that each take a whole cell end unevenly.
+const UNEVEN_BLOCKS: f64 = 1.15;
 const USUAL_THREADS: u32 = 256;
 /// One thread's wait for a result, for a cached element, and for the rest of its block.
 const OPERATION_CYCLES: f64 = 4.0;
@@ -163,10 +165,15 @@ impl Planner<'_> {
             (in_cache, busy * cell.cache_cycles),
             (Limit::Latency, waits),
         ];
+        let bounds = bounds.map(|(limit, seconds)| (limit, seconds * if lane.is_none() { UNEVEN_BLOCKS } else { 1.0 }));
         let mut cost = Cost::launch(&bounds, memory, compute * (blocks / self.card.multiprocessors()).min(1.0));
         let finish = match nest.gathering(self.analysis, plan.exact) {
             Some(Gathering::Tree(ops)) if ops.is_empty() => return cost,
             Some(Gathering::Tree(_)) => (Limit::Latency, 2.0 * MEMORY_LATENCY_CYCLES),
+            Some(Gathering::Contest(_)) => {
+                cost.add(&Cost::launch(&[(Limit::Bandwidth, 4.0 * cells / self.card.bytes_a_second)], 0.0, 0.0), 4.0);
+                (Limit::Latency, MEMORY_LATENCY_CYCLES)
+            }
             _ => (Limit::Recurrence, cells * ACCESS_CYCLES),
         };
         cost.add(&Cost::launch(&[(finish.0, finish.1 * self.card.cycle_seconds)], 0.0, 0.0), 1.0);

@@ -7,7 +7,7 @@ mod nest;
 mod report;
 pub mod stream;
 
-pub use nest::{Gathering, Nest};
+pub use nest::{Contest, Gathering, Nest};
 pub use stream::Stream;
 
 use loopmill_analysis::Analysis;

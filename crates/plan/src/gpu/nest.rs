@@ -1,7 +1,7 @@
 //! Independent loops, one inside the other, that can be counted as a single range of cells.
 
 use loopmill_analysis::{Analysis, ReduceOp};
-use loopmill_ir::{Block, Carried, Kernel, Loop, Stmt, walk};
+use loopmill_ir::{BinOp, Block, Carried, Cmp, Kernel, Loop, Op, Stmt, Type, Value, Values, walk};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Debug)]
@@ -17,6 +17,18 @@ pub enum Gathering {
     Tree(Vec<ReduceOp>),
     /// Cells leave their terms in memory, and one thread folds them.
     InOrder,
+    /// As `InOrder`, but all variables come from one cell, as in an arg-min. Trees find it, and it alone is folded.
+    Contest(Contest),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Contest {
+    /// What each cell enters with,
+    pub score: Value,
+    /// and the operation that gives the best score.
+    pub best: ReduceOp,
+    /// Among equals the last cell wins, and not the first.
+    pub takes_last: bool,
 }
 
 impl<'a> Nest<'a> {
@@ -79,7 +91,36 @@ impl<'a> Nest<'a> {
         }
         let currents: BTreeSet<_> = self.carried().iter().map(|carried| carried.current).collect();
         let used = analysis.kernel.values.leaves(self.innermost().body.iter().flat_map(Stmt::all_operands));
-        (used.is_disjoint(&currents) && self.cells(analysis).is_some()).then_some(Gathering::InOrder)
+        let in_order = self.contest(&analysis.kernel.values, &currents).map_or(Gathering::InOrder, Gathering::Contest);
+        (used.is_disjoint(&currents) && self.cells(analysis).is_some()).then_some(in_order)
+    }
+
+    fn contest(&self, values: &Values, currents: &BTreeSet<Value>) -> Option<Contest> {
+        let carried = self.carried();
+        let Op::Select(beats, ..) =
+            *carried.iter().map(|own| values.op(own.next)).find(|op| matches!(op, Op::Select(..)))?
+        else {
+            return None;
+        };
+        let Op::Compare(cmp @ (Cmp::Lt | Cmp::Le), low, high) = *values.op(beats) else { return None };
+        let (score, record, is_least) = if currents.contains(&high) { (low, high, true) } else { (high, low, false) };
+        let (of_integers, of_floats) =
+            if is_least { (BinOp::Min, ReduceOp::Least) } else { (BinOp::Max, ReduceOp::Greatest) };
+        let follows = |own: &Carried| match *values.op(own.next) {
+            Op::Select(cond, new, old) => {
+                (cond, old) == (beats, own.current)
+                    && !values.depends_on(new, currents)
+                    && (old != record || new == score)
+            }
+            Op::Binary(op, a, b) => {
+                op == of_integers && own.current == record && [(a, b), (b, a)].contains(&(score, record))
+            }
+            _ => false,
+        };
+        let best = if values.ty(score).is_float() { of_floats } else { ReduceOp::Binary(of_integers) };
+        let is_plain =
+            currents.contains(&record) && !values.depends_on(score, currents) && values.ty(score) != Type::Bool;
+        (is_plain && carried.iter().all(follows)).then_some(Contest { score, best, takes_last: cmp == Cmp::Le })
     }
 }
 

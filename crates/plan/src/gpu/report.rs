@@ -62,6 +62,7 @@ impl Reporter<'_> {
         match nest.gathering(self.analysis, self.plan.exact) {
             Some(Gathering::Tree(ops)) if ops.is_empty() => {}
             Some(Gathering::Tree(_)) => text.push("gathered as a tree".to_owned()),
+            Some(Gathering::Contest(_)) => text.push("the winning cell found by trees".to_owned()),
             _ => text.push("gathered in order by one thread".to_owned()),
         }
         self.notes.push(Note { span: outer.span, text: text.join("; ") });
