@@ -45,24 +45,28 @@ pub fn integers(kernel: &mut Kernel, _: &mut Sizes) -> bool {
 
 pub fn cells(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
     let mut ranges = ranges(kernel, sizes);
-    let extents: BTreeMap<ArrayId, Vec<i64>> = (kernel.array_ids())
-        .filter_map(|array| Some((array, kernel.view_extents(array, &sizes.known)?)))
-        .filter(|(array, extents)| {
-            kernel.length(*array, &sizes.known) == extents.iter().try_fold(1_i64, |n, &extent| n.checked_mul(extent))
-        })
-        .collect();
+    let size = |array| kernel.view_extents(array, &sizes.known).zip(kernel.length(array, &sizes.known));
+    let extents: BTreeMap<ArrayId, (Vec<i64>, i64)> =
+        kernel.array_ids().filter_map(|array| Some((array, size(array)?))).collect();
     let mut relied_on = Vec::new();
     // The cell is read and written even if the loop never runs, so it must exist.
     let mut exists = |values: &Values, cell: &Access, scope: &[Frame]| {
-        let extents = extents.get(&cell.array).filter(|extents| extents.len() == cell.subscripts.len());
-        relied_on.extend(&cell.subscripts);
-        let mut indexes = |(&subscript, &extent): (&Value, &i64)| {
-            ranges.of(values, subscript).indexes(extent) || {
-                relied_on.extend(scope.iter().flat_map(Frame::operands));
-                System::within(values, &sizes.known, scope).proves_index(&Poly::of(values, subscript), &extent.into())
-            }
+        let Some((extents, length)) = extents.get(&cell.array).filter(|own| own.0.len() == cell.subscripts.len())
+        else {
+            return false;
         };
-        extents.is_some_and(|extents| cell.subscripts.iter().zip(extents).all(&mut indexes))
+        relied_on.extend(&cell.subscripts);
+        let mut proves = |subscript: &Poly, extent: i64| {
+            relied_on.extend(scope.iter().flat_map(Frame::operands));
+            System::within(values, &sizes.known, scope).proves_index(subscript, &extent.into())
+        };
+        let mut axes = cell.subscripts.iter().copied().zip(extents.iter().copied());
+        let offset =
+            axes.clone().fold(Poly::default(), |offset, (at, extent)| offset * extent.into() + Poly::of(values, at));
+        // The last row of a flat array may be short.
+        let is_full = extents.iter().copied().fold(1, i64::saturating_mul) == *length;
+        axes.all(|(at, extent)| ranges.of(values, at).indexes(extent) || proves(&Poly::of(values, at), extent))
+            && (is_full || proves(&offset, *length))
     };
     let mut existing = BTreeSet::new();
     walk_scoped(&kernel.body, &[], &mut |stmt, scope| {

@@ -5,7 +5,7 @@
 use crate::edit::{defined_leaves, map_operands};
 use crate::flattened::whole_rows;
 use loopmill_affine::{Frame, Poly, Sizes, System, walk_scoped, walk_scoped_mut};
-use loopmill_ir::{ArrayId, Kernel, Known, Op, Rewriter, Scalar, Stmt, Type, Value, Values};
+use loopmill_ir::{ArrayId, BinOp, Kernel, Known, Op, Rewriter, Scalar, Stmt, Type, Value, Values, walk};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Strides beyond the declared ones that are tried, in every combination.
@@ -13,7 +13,7 @@ const MOST_FOUND: usize = 3;
 
 /// Sets each array's view: its declared axes, divided further where all of its subscripts allow that.
 pub fn choose(kernel: &mut Kernel, sizes: &mut Sizes) {
-    let varying = defined_leaves(&kernel.body);
+    let motion = Motion { varying: defined_leaves(&kernel.body), steps: steps(&kernel.values, &kernel.body) };
     let mut offsets: BTreeMap<_, Vec<(Value, Vec<Frame>)>> = BTreeMap::new();
     walk_scoped(&kernel.body, &[], &mut |stmt, scope| {
         if let Some(access) = stmt.access() {
@@ -24,7 +24,7 @@ pub fn choose(kernel: &mut Kernel, sizes: &mut Sizes) {
         array.view = array.shape.iter().skip(1).map(|&extent| Poly::canonical(&mut kernel.values, extent)).collect();
         let Some(offsets) = offsets.get(&ArrayId(at as u32)) else { continue };
         let mut splitter = Splitter { values: &mut kernel.values, sizes };
-        if let Some(finer) = splitter.finer_view(&array.view, offsets, &varying) {
+        if let Some(finer) = splitter.finer_view(&array.view, offsets, &motion) {
             array.view = finer;
         }
     }
@@ -75,6 +75,25 @@ fn unwrapped(values: &Values, poly: &Poly) -> Poly {
     poly.terms().map(term).fold(Poly::default(), |a, b| a + b)
 }
 
+/// What changes as the kernel runs.
+struct Motion {
+    varying: BTreeSet<Value>,
+    steps: BTreeMap<Value, i128>,
+}
+
+/// The outer loops that take several steps in a trip, as an unrolled time loop does. Those steps are no axis.
+fn steps(values: &Values, body: &[Stmt]) -> BTreeMap<Value, i128> {
+    let mut steps = BTreeMap::new();
+    walk(body, &mut |stmt| {
+        if let Some(looped) = stmt.as_loop().filter(|looped| !looped.is_innermost())
+            && let Some(&Op::Binary(BinOp::Div, _, step)) = looped.bound().map(|bound| values.op(bound))
+        {
+            steps.extend(values.int_of(step).filter(|&step| step > 1).map(|step| (looped.index, step.into())));
+        }
+    });
+    steps
+}
+
 struct Splitter<'a> {
     values: &'a mut Values,
     sizes: &'a mut Sizes,
@@ -85,10 +104,10 @@ impl Splitter<'_> {
         &mut self,
         declared: &[Value],
         offsets: &[(Value, Vec<Frame>)],
-        varying: &BTreeSet<Value>,
+        motion: &Motion,
     ) -> Option<Vec<Value>> {
         let own = strides(self.values, declared);
-        let found: BTreeSet<Poly> = offsets.iter().flat_map(|&(offset, _)| self.factors(offset, varying)).collect();
+        let found: BTreeSet<Poly> = offsets.iter().flat_map(|&(offset, _)| self.factors(offset, motion)).collect();
         let mut found: Vec<(i64, Poly)> = found.into_iter().filter_map(|stride| self.sized(stride)).collect();
         found.retain(|(_, stride)| *stride != 1.into() && !own.contains(stride));
         found.sort_by_key(|&(length, _)| std::cmp::Reverse(length));
@@ -111,10 +130,13 @@ impl Splitter<'_> {
     }
 
     /// What each varying atom of `offset` is multiplied by.
-    fn factors(&self, offset: Value, varying: &BTreeSet<Value>) -> Vec<Poly> {
+    fn factors(&self, offset: Value, motion: &Motion) -> Vec<Poly> {
         let mut factors: BTreeMap<Vec<Value>, Poly> = BTreeMap::new();
         for (atoms, coefficient) in flat(self.values, offset).terms() {
-            let (moving, steady) = atoms.iter().partition(|&&atom| self.values.depends_on(atom, varying));
+            let (moving, steady): (Vec<Value>, _) =
+                atoms.iter().partition(|&&atom| self.values.depends_on(atom, &motion.varying));
+            let step = moving.iter().find_map(|index| motion.steps.get(index)).filter(|&step| coefficient % step == 0);
+            let coefficient = coefficient / step.unwrap_or(&1);
             let factor = factors.entry(moving).or_default();
             *factor = factor.clone() + Poly::term(steady, coefficient);
         }

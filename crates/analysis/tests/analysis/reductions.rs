@@ -63,8 +63,10 @@ fn exact_runs_reorder_only_what_keeps_its_bits() {
 fn a_sum_for_each_step_is_a_reduction_also_in_the_odd_half_of_a_swap() {
     let step = "for (int i = 1; i < n; i++) sums[t] += y[i] = x[i - 1]; float *held = x; x = y; y = held;";
     let body = format!("float sums[7]; for (int t = 0; t <= steps; t++) {{ sums[t] = 0; {step} }} *out = sums[*pick];");
-    let counts: Vec<usize> = roles_of(&of_body(&body)).iter().map(|role| role.reductions().len()).collect();
-    assert_eq!(counts, [0, 1, 1]);
+    for body in [body.replace("steps", "6"), body] {
+        let counts: Vec<usize> = roles_of(&of_body(&body)).iter().map(|role| role.reductions().len()).collect();
+        assert_eq!(counts, [0, 1, 1], "{body}");
+    }
 }
 
 #[test]

@@ -42,6 +42,12 @@ fn unsigned_sizes_keep_their_axes() {
 }
 
 #[test]
+fn an_unrolled_time_loop_makes_no_axis() {
+    let step = "for (int i = 1; i < n; i++) y[i] = x[i - 1]; flat[t] = y[1]; float *held = x; x = y; y = held;";
+    assert_eq!(extents(&of_body(&format!("for (int t = 0; t <= steps; t++) {{ {step} }}")), "flat"), [7]);
+}
+
+#[test]
 fn a_last_row_makes_no_further_axis() {
     assert_eq!(extents(&of_kernel("stencils/insulated"), "u"), [39, 53]);
 }
