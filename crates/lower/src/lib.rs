@@ -3,6 +3,7 @@
 mod build;
 pub mod cpu;
 mod edges;
+pub mod fpga;
 pub mod gpu;
 
 pub use edges::Interior;

@@ -1,0 +1,3 @@
+//! Circuits: a design as Verilog. Nothing is chosen here.
+
+pub mod units;

@@ -1,0 +1,3 @@
+//! Designs for FPGAs.
+
+pub mod functions;
