@@ -10,20 +10,28 @@ pub fn recover(kernel: &mut Kernel, _: &mut Sizes) -> bool {
     let (values, mut replacements) = (&mut kernel.values, Replacements::default());
     walk_mut(&mut kernel.body, &mut |stmt| {
         let Stmt::Loop(looped) = stmt else { return };
+        let inner = looped.inner_leaves();
         for at in 0..looped.carried.len() {
             if looped.bound().is_some() && values.ty(looped.carried[at].current) != Type::Bool {
-                convert(values, looped, at, &mut replacements);
+                convert(values, looped, at, &inner, &mut replacements);
             }
         }
     });
     replacements.apply(values, &mut kernel.body)
 }
 
-fn convert(values: &mut Values, looped: &mut Loop, at: usize, replacements: &mut Replacements) -> Option<()> {
+/// `inner` also has the variables that were converted before, which other values still name.
+fn convert(
+    values: &mut Values,
+    looped: &mut Loop,
+    at: usize,
+    inner: &BTreeSet<Value>,
+    replacements: &mut Replacements,
+) -> Option<()> {
     let old = looped.carried[at];
     let name = values.name(old.current).unwrap_or_default().to_owned();
     let [current, result] = [(); 2].map(|()| values.leaf(Type::Bool, &name));
-    let (inner, done) = (looped.inner_leaves(), HashMap::from([(old.current, current)]));
+    let done = HashMap::from([(old.current, current)]);
     let mut tracer = Tracer { values, inner, merges: merges(&looped.body), done, new_merges: Vec::new(), set_to: None };
     let next = tracer.is_set(old.next)?;
     let Tracer { new_merges, set_to, .. } = tracer;
@@ -37,7 +45,7 @@ fn convert(values: &mut Values, looped: &mut Loop, at: usize, replacements: &mut
 
 struct Tracer<'a> {
     values: &'a mut Values,
-    inner: BTreeSet<Value>,
+    inner: &'a BTreeSet<Value>,
     merges: HashMap<Value, (Value, Merge)>,
     done: HashMap<Value, Value>,
     new_merges: Vec<(Value, Merge)>,
@@ -51,7 +59,7 @@ impl Tracer<'_> {
             return Some(done);
         }
         let is_set = match *self.values.op(value) {
-            _ if !self.values.depends_on(value, &self.inner) => {
+            _ if !self.values.depends_on(value, self.inner) => {
                 (*self.set_to.get_or_insert(value) == value).then(|| self.values.bool(true))?
             }
             Op::Select(cond, a, b) => {

@@ -20,5 +20,11 @@ int flags(int n, const int next[n], int level[n], int fresh[n], const float a[n]
         for (int j = 0; j < n; j++)
             if (a[i][j] > 0.9999f)
                 *alarm = -0.0f;
-    return rounds;
+    int seen = 3, before = 0;
+    for (int i = 0; i < n; i++) {
+        before = 2 * seen;
+        if (next[i] > 90)
+            seen = 5;
+    }
+    return rounds + 100 * before;
 }

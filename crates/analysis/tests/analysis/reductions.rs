@@ -73,5 +73,5 @@ fn a_sum_for_each_step_is_a_reduction_also_in_the_odd_half_of_a_swap() {
 fn flags_in_variables_and_in_memory_do_not_order_a_loop() {
     let analysis = of_kernel("regressions/flags");
     let reorders: Vec<bool> = roles_of(&analysis).iter().map(|role| role.may_reorder(true)).collect();
-    assert_eq!(reorders, [false, true, true, true, true]);
+    assert_eq!(reorders, [false, true, true, true, true, false]);
 }
