@@ -24,12 +24,36 @@ impl Op {
                     Math::Ceil => x.ceil(),
                     Math::Trunc => x.trunc(),
                     Math::Round => x.round(),
+                    Math::Rint => x.round_ties_even(),
+                    Math::Copysign if !operand(args[1])?.as_f64().is_nan() => x.copysign(operand(args[1])?.as_f64()),
+                    Math::Logb => logb(x),
+                    Math::Ldexp => ldexp(x, operand(args[1])?.as_int()?),
                     _ => return None,
                 };
                 Some(Scalar::float(ty, result))
             }
         }
     }
+}
+
+fn logb(x: f64) -> f64 {
+    match x.abs() {
+        0.0 => f64::NEG_INFINITY,
+        size if !size.is_finite() => size,
+        size if size.is_subnormal() => f64::from(size.to_bits().ilog2()) - 1074.0,
+        size => (size.to_bits() >> 52) as f64 - 1023.0,
+    }
+}
+
+fn ldexp(x: f64, power: i128) -> f64 {
+    if x == 0.0 || !x.is_finite() {
+        return x;
+    }
+    let two_to = |power: i128| f64::from_bits(((power + 1023) as u64) << 52);
+    let scaled = |x: f64, power: i128| x * two_to(power / 2) * two_to(power - power / 2);
+    // From [1, 2) only the last factor can round.
+    let exponent = logb(x) as i128;
+    scaled(scaled(x, -exponent), (exponent + power).clamp(-1100, 1100))
 }
 
 fn unary(op: UnOp, a: Scalar) -> Scalar {
