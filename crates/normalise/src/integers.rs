@@ -1,20 +1,16 @@
 //! Makes index arithmetic affine where the sizes show that it can be: unsigned and narrowing operations that do not
 //! wrap, divisions that leave nothing, and `i & (n - 1)` for a power of two.
 
-use crate::edit::{defined_leaves, loop_indices, map_operands, pin_through_loops, ranges};
-use loopmill_affine::{Poly, Ranges, Sizes};
-use loopmill_ir::{BinOp, Kernel, Op, Type, Value, Values};
+use crate::edit::{defined_leaves, loop_indices, map_operands, pin_through_loops};
+use loopmill_affine::{Frame, Linear, Poly, Ranges, Sizes, System, walk_scoped_mut};
+use loopmill_ir::{BinOp, Kernel, Op, Stmt, Type, Value, Values};
 use std::collections::{BTreeSet, HashMap};
 
 /// A smaller mask picks a colour or a buffer, and is no edge of a grid.
 const SMALLEST_PERIOD: i64 = 8;
 
 pub fn widen(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
-    let indices = loop_indices(&kernel.body);
-    let data = &defined_leaves(&kernel.body) - &indices;
-    let ranges = ranges(kernel, sizes);
-    let (done, lifted, relied_on) = (HashMap::new(), HashMap::new(), Vec::new());
-    let mut pass = Widen { values: &mut kernel.values, sizes, ranges, indices, data, done, lifted, relied_on };
+    let mut pass = Widen::new(&mut kernel.values, &kernel.body, sizes);
     let changed = map_operands(&mut kernel.body, |value| pass.value(value).0);
     // A view's extents must be spelt like those in its subscripts.
     kernel
@@ -27,10 +23,27 @@ pub fn widen(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
     changed
 }
 
+/// For subscripts that only a branch or a select keeps from wrapping, as in `if (i > 0) ... a[(i - 1) * m + j]`.
+pub fn widen_guarded(kernel: &mut Kernel, sizes: &mut Sizes) {
+    let mut pass = Widen::new(&mut kernel.values, &kernel.body, sizes);
+    walk_scoped_mut(&mut kernel.body, &[], &mut |stmt, scope| {
+        let Some(access) = stmt.access_mut() else { return };
+        if pass.scope.as_deref() != Some(scope) {
+            pass.scope = Some(scope.to_vec());
+            pass.done.clear();
+        }
+        access.subscripts.iter_mut().for_each(|subscript| *subscript = pass.value(*subscript).0);
+    });
+    let relied_on = pass.relied_on;
+    pin_through_loops(&kernel.values, &kernel.body, sizes, relied_on);
+}
+
 struct Widen<'a> {
     values: &'a mut Values,
     sizes: &'a Sizes,
     ranges: Ranges,
+    /// Where the values are used, if they are rewritten for one place only.
+    scope: Option<Vec<Frame>>,
     indices: BTreeSet<Value>,
     data: BTreeSet<Value>,
     done: HashMap<Value, (Value, bool)>,
@@ -38,7 +51,14 @@ struct Widen<'a> {
     relied_on: Vec<Value>,
 }
 
-impl Widen<'_> {
+impl<'a> Widen<'a> {
+    fn new(values: &'a mut Values, body: &[Stmt], sizes: &'a Sizes) -> Self {
+        let (indices, ranges) = (loop_indices(body), Ranges::new(values, body, &sizes.known));
+        let data = &defined_leaves(body) - &indices;
+        let (done, lifted, relied_on) = Default::default();
+        Self { values, sizes, ranges, scope: None, indices, data, done, lifted, relied_on }
+    }
+
     /// The new form of `value`, and whether it comes from data. Data keep their width, which suits vectors.
     fn value(&mut self, value: Value) -> (Value, bool) {
         if let Some(&done) = self.done.get(&value) {
@@ -74,6 +94,7 @@ impl Widen<'_> {
         let wide = match *self.values.op(value) {
             Op::Cast(a) if self.values.ty(a).is_int() => self.lift(value, ty.bytes()),
             Op::Binary(BinOp::Add | BinOp::Sub | BinOp::Mul, ..) if !ty.is_signed_int() => self.lift(value, ty.bytes()),
+            Op::Select(..) if self.scope.is_some() && !ty.is_signed_int() => self.lift(value, ty.bytes()),
             Op::Binary(BinOp::Div, a, b) => {
                 let divisor = self.values.int_of(b).filter(|&divisor| divisor > 1)?;
                 let (quotient, remainder) = Poly::of(self.values, a).divide(&divisor.into());
@@ -83,9 +104,19 @@ impl Widen<'_> {
             _ => return None,
         };
         let interval = self.ranges.of(self.values, wide);
-        let fits = interval.fits(ty) && interval.lo > -(1 << 62) && interval.hi < 1 << 62;
+        let is_small = interval.lo > -(1 << 62) && interval.hi < 1 << 62;
+        let fits = is_small && (interval.fits(ty) || self.fits_in_scope(wide, ty));
         self.relied_on.extend(fits.then_some(wide));
         fits.then(|| self.values.exact(wide, ty))
+    }
+
+    fn fits_in_scope(&mut self, wide: Value, ty: Type) -> bool {
+        let Some(scope) = &self.scope else { return false };
+        let mut system = System::within(self.values, &self.sizes.known, scope);
+        let (term, (least, most)) = (system.term(wide), ty.limits());
+        let fits = !system.allows(&term.outside(&Linear::constant(least), &Linear::constant(most.min(1 << 61) + 1)));
+        self.relied_on.extend(scope.iter().flat_map(Frame::operands).filter(|_| fits));
+        fits
     }
 
     /// An `I64` that equals `value` in its low `bytes`.

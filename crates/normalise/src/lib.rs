@@ -61,6 +61,7 @@ pub fn normalise(kernel: Kernel, known: Known, check_data: bool) -> Result<Norma
     normal.settle(&[pointers::resolve]);
     normal.settle(&[loops, &[counters::recover_all]].concat());
     normal.settle(&[flattened::split_divided]);
+    integers::widen_guarded(&mut normal.kernel, &mut normal.sizes);
     views::choose(&mut normal.kernel, &mut normal.sizes);
     normal.settle(&[flattened::split_whole]);
     views::subscript(&mut normal.kernel, &mut normal.sizes);

@@ -65,7 +65,8 @@ fn a_sweep_in_place_is_not_parallel() {
 
 #[test]
 fn less_usual_spellings_are_chained_with_every_tap_bounded() {
-    let grids = ["global_indices", "walking_rows", "ring_source", "sizes_unsigned", "added_time"].map(|name| (name, 2));
+    let grids = ["global_indices", "walking_rows", "ring_source", "sizes_unsigned", "edges_unsigned", "added_time"]
+        .map(|name| (name, 2));
     for (name, rank) in grids.into_iter().chain([("one_long_row", 1)]) {
         let analysis = of_kernel(&format!("regressions/{name}"));
         let chain = timed(&analysis).expect(name);
