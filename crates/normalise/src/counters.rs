@@ -274,7 +274,12 @@ impl Counters<'_> {
             }
             let overshoot = i128::from(stride.abs()) - i128::from(cmp != Cmp::Le);
             let ((lo, hi), (least, most)) = (self.interval(limit), self.values.ty(wraps_as).limits());
-            if if stride > 0 { hi + overshoot > most } else { lo - overshoot < least } {
+            // An `int` that is compared with a `size_t` must also never be negative.
+            let is_converted = !self.values.ty(side).holds(self.values.ty(wraps_as));
+            let least = if is_converted { 0 } else { least };
+            if is_converted && self.interval(first).1 > most
+                || if stride > 0 { hi + overshoot > most } else { lo - overshoot < least }
+            {
                 return None;
             }
             // Naming the side itself keeps `proved` non-empty for an offset counter, such as `i + 1`.
@@ -287,6 +292,11 @@ impl Counters<'_> {
     fn unwidened(&self, value: Value) -> Value {
         match *self.values.op(value) {
             Op::Exact(inner) => inner,
+            Op::Cast(inner)
+                if self.values.ty(inner).is_int() && self.values.ty(inner).bytes() < self.values.ty(value).bytes() =>
+            {
+                inner
+            }
             _ => value,
         }
     }

@@ -60,6 +60,8 @@ fn every_spelling_of_a_counted_loop_is_counted() {
     assert_roles(&[
         ("for (float *p = x; p != x + n; p++) *p += 1;", "parallel"),
         ("int i = 0; do x[i] += 1; while (++i < n);", "parallel"),
+        ("size_t size = n; for (int i = 0; i < size; i++) x[i] += 1;", "parallel"),
+        ("size_t size = m; for (int i = n; i > size; i--) x[i] += 1;", "parallel"),
         ("while (n--) x[n] += 1;", "parallel"),
         ("for (size_t i = n; i-- > 0;) x[i] += 1;", "parallel"),
         ("for (int i = 0; i < n && i != m; i++) x[i] += 1;", "parallel"),

@@ -140,6 +140,8 @@ impl<'a, 'k> Lanes<'a, 'k> {
     pub fn convert(&mut self, text: &str, from: Type, to: Type) -> String {
         match (self.ty(from), self.ty(to)) {
             (from, to) if from == to => text.to_owned(),
+            // Of two lists that round to floats and widen again, GCC 12 drops both.
+            (_, new) if (from, to) == (Type::F64, Type::F32) => format!("__builtin_convertvector({text}, {new})"),
             // GCC resizes a list of lanes at once, and its own conversion by halves.
             (old, new) if from != Type::Bool && old.element.bytes() != new.element.bytes() => {
                 let name = self.declare(from, "", text);

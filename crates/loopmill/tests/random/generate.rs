@@ -425,6 +425,7 @@ impl Stencil {
         match self.out.random.between(0, 15) {
             0 => terms.push(format!("line[{axis}]")),
             1 => terms.push(format!("pulse[{time}]")),
+            10 if self.out.is_float() => terms.push(format!("0.3 * (float)(0.7 * {})", terms[0])),
             2 => terms.push(format!("(T)(({axis} + {time}) % 2)")),
             3 if !self.plain => terms.push(self.out.small("total")),
             9 => terms.push(self.out.small("clock")),
@@ -623,7 +624,7 @@ impl Nests {
         let (c, d, random) = (self.out.name("c"), self.out.name("d"), &mut self.out.random);
         let types = ["int", "int", "long", "short", "int8_t", "uint8_t", "uint16_t", "unsigned", "size_t"];
         let (ty, other_ty, step) = (random.pick(&types), random.pick(&types), random.pick(&[1, 1, 1, 2, 3]));
-        let mut small = || random.pick(&["0", "1", "5", "n", "n / 2", "(unsigned)n", &outer]).to_owned();
+        let mut small = || random.pick(&["0", "1", "5", "n", "n / 2", "(unsigned)n", "(size_t)n", &outer]).to_owned();
         let (mut start, limit, stop) = (small(), small(), plus(&small(), -2));
         let (up, down, wraps) = (format!("{c} += {step}"), format!("{c}--"), types[5..].contains(&ty));
         let (test, advance) = match random.between(0, 9) {
