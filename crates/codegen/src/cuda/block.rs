@@ -8,6 +8,9 @@ use loopmill_lower::gpu::{self, Copies, Design, Function};
 use loopmill_plan::gpu::Over;
 use std::slice;
 
+/// Ends all threads of a block or none, even while another block reports a failed check.
+pub(super) const END_TOGETHER: &str = "if (__syncthreads_or(*(volatile int *)&lm_faults->site_after)) return;";
+
 #[derive(Clone, Copy)]
 struct Threads<'a> {
     design: &'a Design,
@@ -39,8 +42,11 @@ fn stores(stmt: &Stmt) -> bool {
 impl Schedule for Threads<'_> {
     fn print(&mut self, printer: &mut Printer, rest: &[Stmt]) -> usize {
         if let Some((looped, schedule)) = schedule(self.design, &rest[0]) {
-            let meets = schedule.spread.over == Over::Team && stores(&rest[0]);
+            let is_team = schedule.spread.over == Over::Team;
+            let strands = is_team && self.may_strand(&rest[..1]);
+            let meets = strands || is_team && stores(&rest[0]);
             self.between_barriers(printer, meets, |printer| self.deal(printer, looped, schedule));
+            strands.then(|| printer.line(END_TOGETHER));
             return 1;
         }
         if let Stmt::Declare(array) = rest[0] {
@@ -57,6 +63,7 @@ impl Schedule for Threads<'_> {
         let alone = rest.iter().take_while(|stmt| self.together && stores(stmt) && !self.has_dealing(stmt)).count();
         if alone > 0 {
             self.first_thread(printer, &rest[..alone]);
+            self.may_strand(&rest[..alone]).then(|| printer.line(END_TOGETHER));
         }
         alone
     }
@@ -71,6 +78,13 @@ impl Threads<'_> {
         let mut found = false;
         walk(slice::from_ref(stmt), &mut |stmt| found |= schedule(self.design, stmt).is_some());
         found
+    }
+
+    /// Whether a check in `block` could end some threads, and leave the others waiting for their work for ever.
+    fn may_strand(&self, block: &[Stmt]) -> bool {
+        let mut checks = false;
+        walk(block, &mut |stmt| checks |= matches!(stmt, Stmt::Require(_)));
+        checks && self.function.may_spin && meets(self.design, self.function)
     }
 
     fn between_barriers(&self, printer: &mut Printer, needed: bool, print: impl FnOnce(&mut Printer)) {

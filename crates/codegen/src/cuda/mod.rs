@@ -37,7 +37,8 @@ fn print_function(printer: &mut Printer, design: &Design, number: usize, functio
     printer.open(format!("extern \"C\" __global__ void {bounds} lm_kernel_{number}({})", parameters.join(", ")));
     function.arguments.iter().zip(names).for_each(|(&value, name)| printer.bind(value, name));
     if function.heeds_faults {
-        printer.line("if (lm_faults->site_after) return;");
+        let waits = function.may_spin && block::meets(design, function);
+        printer.line(if waits { block::END_TOGETHER } else { "if (lm_faults->site_after) return;" });
     }
     match function.pass {
         Some((stream, pass)) => pass::print(printer, &design.streams[stream], pass),

@@ -26,6 +26,22 @@ fn an_index_from_data_is_checked_under_every_mapping() {
 }
 
 #[test]
+fn a_failed_check_ends_the_threads_that_wait_for_its_result() {
+    let in_a_team = "for (int i = 0; i < n; i++) a[i] += 1 + (few[at[i] * (i == 7)] & 1);";
+    let in_one_thread = "if (a[0] >= 0) a[7] += 1 + (few[at[7]] & 1); for (int i = 8; i < n; i++) a[i] += a[7];";
+    for body in [in_a_team, in_one_thread] {
+        let source = format!(
+            "// args: n=300
+            void f(int n, const int at[n], const int few[2], float a[n]) {{
+                while (a[7] < 50) {{ {body} }}
+            }}"
+        );
+        let messages = refusal(&source, "--no-check --timeout=20");
+        assert!(messages.contains("kernel.c:3") && messages.contains("outside `few`"), "{messages}");
+    }
+}
+
+#[test]
 fn long_double_is_refused_where_the_card_would_need_it() {
     let source = "// args: n=70
         void f(int n, double a[n]) {

@@ -16,8 +16,9 @@ impl Lowering<'_> {
             let imported = needs[at].iter().filter(|leaf| !on_host.contains(leaf));
             let load = |&result: &Value| Some(Stmt::Load { result, access: slots.get(&result)?.clone() });
             let mut linked: Block = imported.filter_map(load).collect();
-            let mut heeds_faults = !linked.is_empty();
-            walk(&body, &mut |stmt| heeds_faults |= stmt.as_loop().is_some_and(|looped| looped.bound().is_none()));
+            let cells = self.functions[at].pass.map_or(Vec::new(), |(stream, pass)| self.streams[stream].bodies(pass));
+            let may_spin = cells.into_iter().chain([&body]).any(has_uncounted_loop);
+            (self.functions[at].may_spin, self.functions[at].heeds_faults) = (may_spin, may_spin || !linked.is_empty());
             let mut exported: Vec<Value> = body.iter().flat_map(Stmt::results).collect();
             exported.retain(|leaf| on_host.contains(leaf) || needs.iter().any(|needs| needs.contains(leaf)));
             linked.extend(body);
@@ -28,7 +29,7 @@ impl Lowering<'_> {
                 fetches.extend(on_host.contains(&value).then(|| Stmt::Load { result: value, access: access.clone() }));
                 slots.insert(value, access);
             }
-            (self.functions[at].body, self.functions[at].heeds_faults) = (linked, heeds_faults);
+            self.functions[at].body = linked;
             self.place_declared(at);
             let (roots, inner) = self.uses(&self.functions[at]);
             self.functions[at].arguments = arguments(&self.kernel.values, roots, &inner);
@@ -88,6 +89,12 @@ impl Design {
         };
         self.functions.iter().find(has_one).map(|function| function.span)
     }
+}
+
+fn has_uncounted_loop(block: &Block) -> bool {
+    let mut found = false;
+    walk(block, &mut |stmt| found |= stmt.as_loop().is_some_and(|looped| looped.bound().is_none()));
+    found
 }
 
 /// The values that `function` uses, and the leaves that it defines.

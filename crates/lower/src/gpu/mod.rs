@@ -54,6 +54,8 @@ pub struct Function {
     pub copies: BTreeMap<ArrayId, Copies>,
     /// It could run wild after an earlier function has failed a check.
     pub heeds_faults: bool,
+    /// It has a loop that only data can end.
+    pub may_spin: bool,
 }
 
 /// A loop whose trips are dealt out. Its results are gathered over each block.
@@ -88,17 +90,19 @@ pub fn lower(analysis: &Analysis, plan: &Plan) -> Design {
     Design { kernel, fixed, functions, launches, schedules, streams, block_number, offsets, workspace_bytes }
 }
 
-/// The integers that size arrays and loops; all of them if a stream was planned around their values.
+/// Whatever sizes an array, and the integers that size loops; all integers if a stream was planned around them.
 fn compiled_in(analysis: &Analysis, plan: &Plan) -> Known {
     let kernel = &analysis.kernel;
     let mut sizes: Vec<Value> =
         kernel.arrays.iter().flat_map(|array| array.shape.iter().chain(&array.view)).copied().collect();
+    let of_arrays = kernel.values.leaves(sizes.clone());
     walk(&kernel.body, &mut |stmt| match stmt {
         Stmt::Loop(looped) => sizes.extend(looped.bound().into_iter().chain([looped.start])),
         _ => sizes.extend(stmt.access().into_iter().flat_map(|access| &access.subscripts)),
     });
     let leaves = kernel.values.leaves(sizes);
-    analysis.sizes.only(|leaf| kernel.values.ty(leaf).is_int() && (leaves.contains(&leaf) || !plan.streams.is_empty()))
+    let counts = |leaf| kernel.values.ty(leaf).is_int() && (leaves.contains(&leaf) || !plan.streams.is_empty());
+    analysis.sizes.only(|leaf| of_arrays.contains(&leaf) || counts(leaf))
 }
 
 struct Lowering<'a> {
@@ -179,6 +183,7 @@ impl Lowering<'_> {
             arrays: BTreeSet::new(),
             copies: BTreeMap::new(),
             heeds_faults: false,
+            may_spin: false,
         });
         self.functions.len() - 1
     }

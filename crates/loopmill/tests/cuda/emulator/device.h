@@ -42,6 +42,17 @@ template <class T> T __shfl_down_sync(unsigned, T x, unsigned by, unsigned width
 
 inline void __syncwarp() { emulator_shuffle(0, 0); }
 
+inline int __syncthreads_or(int vote)
+{
+    static int any;
+    __syncthreads();
+    any = 0;
+    __syncthreads();
+    any |= vote;
+    __syncthreads();
+    return any;
+}
+
 inline int atomicCAS(int *at, int expected, int value)
 {
     int old = *at;
