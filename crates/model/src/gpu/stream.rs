@@ -7,13 +7,15 @@ use loopmill_analysis::{Chain, Operations, Stage};
 use loopmill_ir::{Diagnostic, Stmt, walk};
 use loopmill_plan::gpu::WARP;
 use loopmill_plan::gpu::stream::{Flow, Itinerary, Shape, Stream, Tiles, X, Z};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 const DEPTHS: [u32; 13] = [1, 2, 3, 4, 5, 6, 8, 10, 12, 14, 16, 24, 32];
 const DEEPEST: u32 = 64;
 const MOST_REGISTERS: f64 = 255.0;
 /// More code than this takes the compiler over a few seconds.
 const MOST_INSTRUCTIONS: f64 = 8e3;
+/// Passes with more stages than this among them are too long to be worth planning.
+const MOST_INSTANCES: usize = 256;
 /// Each has its own part of a multiprocessor's registers.
 const SCHEDULERS: u32 = 4;
 /// Registers that spill cost more than warps beyond so many gain, so the estimate gets a margin.
@@ -38,7 +40,10 @@ impl Planner<'_> {
         let depths: Vec<u32> = match self.settings.depth {
             _ if own.time.is_none() => vec![own.sweeps() as u32],
             Some(depth) => vec![depth.min(all_sweeps.try_into().unwrap_or(u32::MAX))],
-            None => DEPTHS.into_iter().filter(|&depth| i64::from(depth) <= all_sweeps).collect(),
+            None => DEPTHS
+                .into_iter()
+                .filter(|&depth| i64::from(depth) <= all_sweeps && instances(own, depth) <= MOST_INSTANCES)
+                .collect(),
         };
         let found = depths.into_iter().filter(|&depth| depth <= DEEPEST).flat_map(|depth| search.at_depth(depth));
         let rank = |(stream, cost): &(Stream, Cost)| (search.distance_from_settings(&stream.shape), cost.seconds());
@@ -99,15 +104,17 @@ impl Search<'_> {
         };
         let mut found = Vec::new();
         for &(ahead, lands) in fetches {
-            let itinerary = Itinerary::of(&self.flow, depth, ahead);
+            let (itinerary, mut by_cells) = (Itinerary::of(&self.flow, depth, ahead), BTreeMap::new());
             for shape in self.shapes() {
                 let stream = Stream { depth, shape, ahead, lands, ..self.plain() };
-                let loads = self.loads(&itinerary, &stream);
-                let stream = Stream { interior: self.gains_from_an_interior(&shape, &loads), ..stream };
-                let Some(stream) = self.fitted(stream, &itinerary, &loads) else { continue };
+                // What a thread does depends on its own cells, not on how many threads there are.
+                let loads =
+                    by_cells.entry((shape.lanes, shape.rows)).or_insert_with(|| self.loads(&itinerary, &stream));
+                let stream = Stream { interior: self.gains_from_an_interior(&shape, loads), ..stream };
+                let Some(stream) = self.fitted(stream, &itinerary, loads) else { continue };
                 let priced = self.chunks(&stream, &itinerary).into_iter().filter_map(|chunk| {
                     let stream = Stream { chunk, ..stream };
-                    Some((stream, self.price(&stream, &itinerary, &loads)?))
+                    Some((stream, self.price(&stream, &itinerary, loads)?))
                 });
                 found.extend(priced.min_by(|a, b| a.1.seconds().total_cmp(&b.1.seconds())));
             }
@@ -172,6 +179,9 @@ impl Search<'_> {
     fn fitted(&self, stream: Stream, itinerary: &Itinerary, loads: &[Load]) -> Option<Stream> {
         let (threads, gpu) = (stream.shape.threads(), self.planner.card.gpu);
         let registers = loads.iter().map(|load| load.registers).fold(0.0, f64::max);
+        if registers > MOST_REGISTERS || threads > MOST_THREADS {
+            return None;
+        }
         let shared = itinerary.passes.iter().map(|pass| pass.shared_bytes(&self.flow, &stream)).max()?;
         // The driver keeps a kilobyte for each block.
         let by_shared = gpu.shared_bytes / (shared as u64 + 1024);
@@ -190,11 +200,7 @@ impl Search<'_> {
         let is_forced = self.planner.settings.depth.is_some();
         let is_short =
             a_plane.sum::<f64>() * f64::from(unroll) <= MOST_INSTRUCTIONS * if is_forced { 16.0 } else { 1.0 };
-        (resident > 0 && threads <= MOST_THREADS && registers <= MOST_REGISTERS && is_short).then_some(Stream {
-            unroll,
-            resident,
-            ..stream
-        })
+        (resident > 0 && is_short).then_some(Stream { unroll, resident, ..stream })
     }
 
     /// Those that fill the card a whole number of times, and a few shorter ones.
@@ -210,6 +216,12 @@ impl Search<'_> {
             .map(|rounds| ((rounds * at_once) as u32).clamp(1, length));
         counts.map(|count| length.div_ceil(count)).into_iter().collect::<BTreeSet<_>>().into_iter().collect()
     }
+}
+
+/// The stages that get code at `depth`: those of the fewest steps that fill whole passes.
+fn instances(chain: &Chain, depth: u32) -> usize {
+    let (depth, sweeps) = (depth as usize, chain.sweeps());
+    (1..depth).find(|steps| (steps * sweeps).is_multiple_of(depth)).unwrap_or(depth) * chain.stages.len()
 }
 
 /// The registers that each thread of `stream` may have.

@@ -36,7 +36,11 @@ impl Cuboid {
     }
 
     pub fn holds(&self, other: &Self) -> bool {
-        other.is_empty() || self.meet(other) == *other
+        self.0.iter().zip(&other.0).all(|(a, b)| a.start <= b.start && b.end <= a.end) || other.is_empty()
+    }
+
+    fn meets(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).all(|(a, b)| a.start.max(b.start) < a.end.min(b.end))
     }
 
     fn zip(&self, other: &Self, combine: impl Fn(&Range<i64>, &Range<i64>) -> Range<i64>) -> Self {
@@ -57,21 +61,21 @@ impl Region {
     }
 
     pub fn join(&mut self, other: &Self) {
-        other.0.iter().for_each(|cuboid| self.add(cuboid.clone()));
+        match self.is_empty() {
+            true => self.clone_from(other),
+            false => other.0.iter().for_each(|cuboid| self.add(cuboid.clone())),
+        }
     }
 
     pub fn meets(&self, cuboid: &Cuboid) -> bool {
-        self.0.iter().any(|own| !own.meet(cuboid).is_empty())
+        self.0.iter().any(|own| own.meets(cuboid))
     }
 
     pub fn without(&self, hole: &Cuboid) -> Self {
-        let mut left = Self::default();
-        for mut rest in self.0.iter().cloned() {
+        let (cut, whole): (Vec<_>, _) = self.0.iter().cloned().partition(|own| own.meets(hole));
+        let mut left = Self(whole);
+        for mut rest in cut {
             let shared = rest.meet(hole);
-            if shared.is_empty() {
-                left.add(rest);
-                continue;
-            }
             for axis in 0..3 {
                 for side in [rest.0[axis].start..shared.0[axis].start, shared.0[axis].end..rest.0[axis].end] {
                     let mut slab = rest.clone();
