@@ -76,6 +76,43 @@ fn every_kernel_is_exact_under_some_plan() {
 }
 
 #[test]
+fn kernels_that_once_went_wrong_are_exact() {
+    assert_exact(each_with(&Kernel::all_in("tests/kernels/regressions"), ["--exact --set window=on --set units=2"]));
+}
+
+/// Grids that overflow the emulator's cache, where tiles far from every edge get code without tests.
+#[test]
+fn interiors_are_exact() {
+    let names = ["heat2d_copy", "heat2d_clamp_min", "fdtd"];
+    let kernels = names.map(|name| Kernel::named(&format!("stencils/{name}")).resized(|n| 400 + n));
+    assert_exact(each_with(&kernels, ["--exact --set depth=3 --set tile=50 --set lanes=2"]));
+}
+
+#[test]
+fn a_receiver_stays_in_a_stream_whose_pointers_rotate() {
+    let kernels = ["steps=7", "steps=8", "steps=9"].map(|steps| Kernel::named("stencils/shot").with(steps));
+    assert_exact(each_with(&kernels, ["--exact --set depth=2 --set tile=6x16 --set lanes=1"]));
+}
+
+#[test]
+fn a_float_may_size_a_local_array() {
+    let source = "// args: n=30 radius=2.5
+        void f(int n, float radius, float a[n]) {
+            int taps = (int)(radius * 4);
+            for (int i = 0; i < n; i++) {
+                float weights[taps];
+                for (int j = 0; j < taps; j++)
+                    weights[j] = a[i] + j;
+                a[i] = weights[i % taps];
+            }
+        }";
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("kernel.c");
+    std::fs::write(&path, source).unwrap();
+    assert_exact(each_with(&[Kernel::at(path)], ["--exact", "--exact --set units=1"]));
+}
+
+#[test]
 fn tiny_sizes_are_exact() {
     let kernels = [grids(), cases()].concat();
     assert_exact(one_each(tiny(&kernels), &kernels).into_iter().step_by(2).collect());

@@ -70,7 +70,7 @@ fn too_large(inputs: &Inputs, working_bytes: u64, free_bytes: u64) -> Error {
     let mut help = "choose smaller sizes with --arg, or run on the CPU with --target cpu".to_owned();
     if working_bytes >= 1 << 20 {
         message += &format!(" and the kernel {} of working memory", bytes_text(working_bytes));
-        help += "; --set fuse=off needs no spare copies of the grid";
+        help += "; --set window=off needs no spare copies of the grid";
     }
     Error::refused(span, format!("{message}, but the card has {} free", bytes_text(free_bytes)), help)
 }

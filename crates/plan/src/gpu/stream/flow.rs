@@ -263,7 +263,7 @@ impl Surveyor<'_> {
                     let follows_data = !self.values.leaves(tap.subscripts.iter().copied()).is_disjoint(&inner);
                     part.is_fragile |= tap.conditional || follows_data || part.runs == Runs::Sometimes;
                 }
-                None if self.only_records(at, tap) => stores_to_memory = Some(tap.span),
+                None if self.only_records(tap) => stores_to_memory = Some(tap.span),
                 _ => return Err((tap.span, "the array changes, and this access is no near neighbour of the cell")),
             }
         }
@@ -336,13 +336,13 @@ impl Surveyor<'_> {
         self.chain.fields.iter().filter(|other| other.overlaps(&self.chain.fields[field])).count() == 1
     }
 
-    /// Whether `tap` fills an array that the chain never reads, each element from the same cell in every step.
-    fn only_records(&self, at: usize, tap: &Tap) -> bool {
+    /// Whether `tap` fills an array that the chain never reads, each element from one cell, whichever stage
+    /// or step stores it. One thread then makes all of an element's stores, in their order.
+    fn only_records(&self, tap: &Tap) -> bool {
         let fields = &self.chain.fields;
-        self.chain.stages.iter().enumerate().all(|(other, stage)| {
-            let mut sharing = stage.taps.iter().filter(|own| fields[own.field].overlaps(&fields[tap.field]));
-            sharing.all(|own| other == at && own.field == tap.field && own.is_store() && own.is_centred())
-        })
+        let taps = self.chain.stages.iter().flat_map(|stage| &stage.taps);
+        let mut sharing = taps.filter(|own| fields[own.field].overlaps(&fields[tap.field]));
+        sharing.all(|own| own.field == tap.field && own.is_store() && own.is_centred())
     }
 
     fn runs(&self, guard: Value, steps: i64) -> Runs {
