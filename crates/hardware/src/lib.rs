@@ -1,3 +1,61 @@
-//! Circuits: a design as Verilog. Nothing is chosen here.
+//! Designs as Verilog, with a test bench. Nothing is chosen here.
 
+mod arrays;
+mod datapath;
+mod netlist;
+mod steps;
+mod top;
 pub mod units;
+
+pub use datapath::{bits, latency};
+pub use top::build;
+
+use loopmill_ir::{ArrayId, Value};
+
+#[derive(Clone, Debug)]
+pub struct Circuit {
+    /// Of the top module.
+    pub name: String,
+    /// Verilog by file name, the top module first.
+    pub files: Vec<(String, String)>,
+    pub registers: Vec<Register>,
+    /// The offset of the registers that tell how a run went.
+    pub reports: u32,
+    /// The array behind each AXI4 master.
+    pub masters: Vec<ArrayId>,
+    pub bus_bytes: u32,
+    pub float_units: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Register {
+    pub name: String,
+    pub argument: Argument,
+    pub offset: u32,
+    /// Of 32 bits, the low one first.
+    pub words: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Argument {
+    Scalar(Value),
+    /// Its address.
+    Array(ArrayId),
+}
+
+impl Circuit {
+    /// The C++ that drives it under Verilator, by file name. `bench.cpp` includes the others.
+    pub fn bench(&self) -> Vec<(String, String)> {
+        let masters: String = (0..self.masters.len()).map(|number| format!(" X({number})")).collect();
+        let (bus, reports) = (self.bus_bytes, self.reports);
+        let circuit =
+            format!("#define LM_MASTERS(X){masters}\n#define LM_BUS_BYTES {bus}\n#define LM_REPORTS {reports}\n");
+        let files = [
+            ("bench.cpp", include_str!("../bench/bench.cpp")),
+            ("job.h", include_str!("../bench/job.h")),
+            ("memory.h", include_str!("../bench/memory.h")),
+            ("circuit.h", &circuit),
+        ];
+        files.map(|(name, text)| (name.to_owned(), text.to_owned())).into()
+    }
+}

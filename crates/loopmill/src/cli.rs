@@ -51,6 +51,12 @@ pub struct Run {
     /// A catalogue name or TOML file to plan for
     #[arg(long, value_name = "D")]
     pub device: Option<String>,
+    /// With rtl: the memory answers late and holds back at random
+    #[arg(long, value_name = "SEED")]
+    pub stalls: Option<u64>,
+    /// With rtl: write the circuit's waves
+    #[arg(long, value_name = "FILE")]
+    pub vcd: Option<PathBuf>,
     #[command(flatten)]
     pub kernel: KernelOptions,
     #[command(flatten)]

@@ -1,7 +1,9 @@
 //! The `loopmill` command. `docs/commands.md` describes it.
 
+mod circuit;
 mod cli;
 mod commands;
+mod draft;
 mod error;
 mod judge;
 mod measure;

@@ -5,8 +5,8 @@ use crate::error::{Result, Status};
 use crate::judge::{self, Verdict, smaller};
 use crate::problem::{Instance, Problem};
 use crate::progress::Progress;
-use crate::record::Record;
-use crate::target::{Built, Processor};
+use crate::record::{How, Record, Simulation};
+use crate::target::{Built, Planned, Processor};
 use loopmill_plan::{Settings, Summary};
 use loopmill_runtime::{Check, Host, Job, Judge, Outcome, PlainBuild};
 
@@ -60,7 +60,13 @@ impl Runner<'_> {
             built.summary.clone(),
             outcome,
         );
-        Ok(Record { compile_seconds, limit, verdict, ..record })
+        let Planned::Circuit(hardware) = &built.planned else {
+            return Ok(Record { compile_seconds, limit, verdict, ..record });
+        };
+        let (mhz, predicted_cycles) = (hardware.device.mhz, hardware.prediction.cycles);
+        let cycles = (record.seconds * mhz * 1e6).round() as u64;
+        let simulation = Some(Simulation { cycles, predicted_cycles, mhz, is_behavioural: hardware.is_behavioural() });
+        Ok(Record { how: How::Simulated, simulation, compile_seconds, limit, verdict, ..record })
     }
 
     fn checking_job<'j>(&'j self, instance: &'j Instance) -> Job<'j> {

@@ -17,6 +17,7 @@ use std::collections::BTreeSet;
 #[serde(rename_all = "lowercase")]
 pub enum How {
     Measured,
+    Simulated,
     Estimated,
 }
 
@@ -34,12 +35,23 @@ pub struct Record<'a> {
     pub limit: Option<Limit>,
     /// The user's C under `cc -O3 -march=native`, at the same size.
     pub plain_seconds: Option<f64>,
+    pub simulation: Option<Simulation>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Simulation {
+    pub cycles: u64,
+    pub predicted_cycles: Option<u64>,
+    /// The clock that the device's file assumes.
+    pub mhz: f64,
+    pub is_behavioural: bool,
 }
 
 impl How {
     pub fn name(self) -> &'static str {
         match self {
             Self::Measured => "measured",
+            Self::Simulated => "simulated",
             Self::Estimated => "estimated",
         }
     }
@@ -60,6 +72,7 @@ impl<'a> Record<'a> {
             plan,
             limit: Some(of.limit),
             plain_seconds: None,
+            simulation: None,
         }
     }
 
@@ -77,6 +90,7 @@ impl<'a> Record<'a> {
             plan,
             limit: None,
             plain_seconds: None,
+            simulation: None,
         }
     }
 
@@ -119,7 +133,7 @@ impl<'a> Record<'a> {
             Check::Failed(mismatch) => Some(mismatch),
             _ => self.verdict.parted.as_ref(),
         };
-        json!({
+        let mut result = json!({
             "kernel": self.instance.analysis.kernel.name,
             "sizes": sizes_json(&self.instance.sizes()),
             "target": self.target,
@@ -141,7 +155,15 @@ impl<'a> Record<'a> {
             "limit": self.limit,
             "plain_seconds": self.plain_seconds,
             "gain": self.gain(),
-        })
+        });
+        if let Some(simulation) = self.simulation {
+            result["cycles"] = json!(simulation.cycles);
+            result["predicted_cycles"] = json!(simulation.predicted_cycles);
+            result["behavioural_units"] = json!(simulation.is_behavioural);
+            result["pipelines"] =
+                self.plan.notes.iter().map(|note| json!({"line": note.span.line, "words": note.text})).collect();
+        }
+        result
     }
 }
 

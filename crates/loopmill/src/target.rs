@@ -1,5 +1,6 @@
 //! The machines that a kernel is planned for, and the steps from an analysis to code for each.
 
+use crate::circuit::{Hardware, Wishes};
 use crate::cli::TargetName;
 use crate::error::{Error, Result, Status};
 use crate::report::listed;
@@ -25,14 +26,16 @@ pub enum Target {
 pub enum Planned<'a> {
     Cpu(&'a Cpu, plan::cpu::Plan),
     Gpu(&'a Gpu, plan::gpu::Plan),
+    /// Only estimated.
     Fpga(&'a Fpga, plan::fpga::Plan),
+    Circuit(Box<Hardware<'a>>),
 }
 
-/// A machine that is here, and so can be measured.
+/// A machine that is here and so can be measured, or a board that is simulated.
 pub struct Processor {
     pub target: Target,
-    /// `None` for the CPU.
     card: Option<Card>,
+    wishes: Wishes,
 }
 
 /// A plan as code, and what runs it.
@@ -102,13 +105,14 @@ impl Planned<'_> {
             Self::Cpu(_, plan) => plan.summary(analysis),
             Self::Gpu(_, plan) => plan.summary(analysis),
             Self::Fpga(_, plan) => plan.summary(analysis),
+            Self::Circuit(hardware) => hardware.prediction.summary.clone(),
         }
     }
 
-    /// The CPU is always here to be measured, so it has none.
+    /// What is measured or simulated has none.
     pub fn estimate(&self, analysis: &Analysis) -> Option<Estimate> {
         match self {
-            Self::Cpu(..) => None,
+            Self::Cpu(..) | Self::Circuit(_) => None,
             Self::Gpu(gpu, plan) => Some(model::gpu::estimate(analysis, plan, gpu)),
             Self::Fpga(fpga, plan) => Some(model::fpga::estimate(analysis, plan, fpga)),
         }
@@ -119,6 +123,7 @@ impl Planned<'_> {
             Self::Cpu(cpu, plan) => model::cpu::limit(analysis, plan, cpu, measured_seconds),
             Self::Gpu(gpu, plan) => model::gpu::estimate(analysis, plan, gpu).limit,
             Self::Fpga(fpga, plan) => model::fpga::estimate(analysis, plan, fpga).limit,
+            Self::Circuit(hardware) => hardware.prediction.limit,
         }
     }
 
@@ -126,14 +131,25 @@ impl Planned<'_> {
         match self {
             Self::Cpu(_, plan) => Ok(loopmill_codegen::cpu::generate(&loopmill_lower::cpu::lower(analysis, plan))),
             Self::Gpu(_, plan) => Ok(loopmill_codegen::cuda::generate(&loopmill_lower::gpu::lower(analysis, plan))),
-            Self::Fpga(..) => Err(unavailable(TargetName::Rtl)),
+            Self::Fpga(fpga, _) => {
+                Planned::Circuit(Box::new(Hardware::build(analysis, fpga, &Settings::default(), &[])?))
+                    .generate(analysis)
+            }
+            Self::Circuit(hardware) => {
+                let (source, checks) = (hardware.circuit.files[0].1.clone(), hardware.design.checks.clone());
+                Ok(Generated { source, flags: Vec::new(), device_source: None, checks })
+            }
         }
     }
 }
 
 impl Processor {
     pub fn cpu() -> Self {
-        Self { target: Target::host(), card: None }
+        Self { target: Target::host(), card: None, wishes: Wishes::default() }
+    }
+
+    pub fn rtl(device: Box<Fpga>, wishes: Wishes) -> Self {
+        Self { target: Target::Fpga(device), card: None, wishes }
     }
 
     /// The card that is present, planned for as `like` if that is given.
@@ -145,7 +161,7 @@ impl Processor {
             Some(gpu) => gpu,
             None => Gpu::unlisted(card.multiprocessors, card.memory_bytes, card.l2_bytes, card.shared_bytes),
         };
-        Ok(Self { target: Target::Gpu(Box::new(Gpu { name, ..gpu })), card: Some(card) })
+        Ok(Self { target: Target::Gpu(Box::new(Gpu { name, ..gpu })), card: Some(card), wishes: Wishes::default() })
     }
 
     pub fn card(&self) -> Option<&Card> {
@@ -154,13 +170,19 @@ impl Processor {
 
     pub fn build(&self, analysis: &Analysis, settings: &Settings) -> Result<Built<'_>> {
         let start = Instant::now();
-        let planned = self.target.plan(analysis, settings)?;
+        let planned = match &self.target {
+            Target::Fpga(device) => {
+                Planned::Circuit(Box::new(Hardware::build(analysis, device, settings, &self.wishes.fixed)?))
+            }
+            target => target.plan(analysis, settings)?,
+        };
         let summary = planned.summary(analysis);
         let Generated { source, flags, device_source, checks } = planned.generate(analysis)?;
         let program = Program { source, flags, device_source, checks, exact: settings.exact };
-        let machine: Box<dyn Machine> = match &self.card {
-            Some(card) => Box::new(card.clone()),
-            None => Box::new(loopmill_runtime::Cpu { threads: summary.units.max(1) as usize }),
+        let machine: Box<dyn Machine> = match (&self.card, &planned) {
+            (Some(card), _) => Box::new(card.clone()),
+            (_, Planned::Circuit(hardware)) => Box::new(hardware.simulator(analysis, &self.wishes)),
+            _ => Box::new(loopmill_runtime::Cpu { threads: summary.units.max(1) as usize }),
         };
         let (settings, compile_seconds) = (settings.clone(), start.elapsed().as_secs_f64());
         Ok(Built { planned, summary, program, machine, compile_seconds, settings })

@@ -86,7 +86,12 @@ impl Cache {
         Ok(self.entry(&key, "so", make)?.0)
     }
 
-    fn entry(&self, key: &[&str], kind: &str, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<(PathBuf, Vec<u8>)> {
+    pub(crate) fn entry(
+        &self,
+        key: &[&str],
+        kind: &str,
+        make: impl FnOnce() -> Result<Vec<u8>>,
+    ) -> Result<(PathBuf, Vec<u8>)> {
         let key = hash(key.iter().map(|part| part.as_bytes()));
         let name: String = key.iter().map(|byte| format!("{byte:02x}")).collect();
         let path = self.folder.join(name).with_extension(kind);
@@ -108,7 +113,7 @@ impl Cache {
         Ok((path, content))
     }
 
-    fn work_folder(&self) -> Result<TempDir> {
+    pub(crate) fn work_folder(&self) -> Result<TempDir> {
         TempDir::with_prefix_in(WORK_PREFIX, &self.folder).map_err(|cause| unwritable(&self.folder, &cause))
     }
 

@@ -161,7 +161,7 @@ fn missing(command: &str) -> Error {
     }
 }
 
-fn locate(name: &str) -> Option<PathBuf> {
+pub(crate) fn locate(name: &str) -> Option<PathBuf> {
     let runnable =
         |path: &PathBuf| fs::metadata(path).is_ok_and(|f| f.is_file() && f.permissions().mode() & 0o111 != 0);
     if name.contains('/') {

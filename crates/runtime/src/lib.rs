@@ -20,6 +20,7 @@ mod library;
 mod machine;
 mod memory;
 mod rapl;
+pub mod rtl;
 mod run;
 
 pub use bind::{Arguments, Binding, DefaultArg};

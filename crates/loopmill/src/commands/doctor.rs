@@ -2,6 +2,7 @@
 
 use crate::error::Error;
 use crate::report::{Report, Table, units};
+use loopmill_runtime::rtl::Tool;
 use loopmill_runtime::{self as runtime, Cache, Compiler, Host, Rapl, available_memory, cuda};
 use serde::Serialize;
 use serde_json::json;
@@ -48,6 +49,7 @@ pub fn doctor() -> Report {
         let (memory, (major, minor)) = (units::binary_bytes(card.memory_bytes), card.compiler);
         format!("{}, {} multiprocessors, {memory}; NVRTC {major}.{minor}", card.name, card.multiprocessors)
     };
+    let tool = |tool: Tool| Finding::of(tool.name(), tool.find().and_then(|found| found.version()));
     let findings = [
         Finding::of("cpu", Ok(processor)),
         Finding::of("cc", compiler.clone().map(version)),
@@ -66,6 +68,8 @@ pub fn doctor() -> Report {
             "where the system has /sys/class/powercap/intel-rapl:*/energy_uj, make it readable",
         ),
         Finding::of("cuda", cuda::probe().map(card)),
+        tool(Tool::Verilator),
+        tool(Tool::Cxx),
         Finding::of("cache", Cache::open().map(|cache| cache.folder().display().to_string())),
     ];
     let mut table = Table::default();

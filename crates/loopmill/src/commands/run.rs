@@ -1,6 +1,8 @@
 //! `loopmill run`: one kernel on one machine.
 
+use crate::circuit::{DEFAULT_BOARD, Wishes};
 use crate::cli::{Run, TargetName};
+use crate::draft::Draft;
 use crate::error::{Error, Result};
 use crate::measure::Runner;
 use crate::problem::Problem;
@@ -12,14 +14,19 @@ use loopmill_runtime::PlainBuild;
 pub fn run(options: &Run) -> Result<Report> {
     let device = options.device.as_deref().map(Target::named).transpose()?;
     let target = options.target.or(device.as_ref().map(Target::kind)).unwrap_or(TargetName::Cpu);
-    let like = match (target, device) {
-        (TargetName::Rtl | TargetName::Opencl, _) => return Err(unavailable(target)),
-        (TargetName::Cuda, Some(Target::Gpu(gpu))) => Some(gpu),
-        (_, None) | (TargetName::Cpu | TargetName::Reference, Some(Target::Cpu(_))) => None,
-        (_, Some(device)) => {
+    if target != TargetName::Rtl && (options.stalls.is_some() || options.vcd.is_some()) {
+        return Err(Error::usage("--stalls and --vcd need --target rtl"));
+    }
+    let device = match (target, device) {
+        (TargetName::Opencl, _) => return Err(unavailable(target)),
+        (TargetName::Rtl, None) => Some(Target::named(DEFAULT_BOARD)?),
+        (TargetName::Reference, Some(Target::Cpu(_))) => None,
+        (_, Some(device)) if device.kind() != target => {
             return Err(Error::usage(format!("the target `{}` does not run on {}", target.name(), device.name())));
         }
+        (_, device) => device,
     };
+    let waves = options.vcd.as_deref().map(Draft::beside).transpose()?;
     let problem = Problem::load(&options.kernel)?;
     let instance = problem.instance(&[])?;
     let running = &options.running;
@@ -27,9 +34,20 @@ pub fn run(options: &Run) -> Result<Report> {
     let record = if target == TargetName::Reference {
         runner.plain(&instance, PlainBuild::Reference)?
     } else {
-        let processor = if target == TargetName::Cuda { Processor::cuda(like)? } else { Processor::cpu() };
+        let processor = match (target, device) {
+            (_, Some(Target::Fpga(board))) => {
+                let (fixed, waves) = (options.kernel.fixed.clone(), waves.as_ref().map(Draft::path));
+                Processor::rtl(board, Wishes { fixed, stalls: options.stalls, waves })
+            }
+            (_, Some(Target::Gpu(like))) => Processor::cuda(Some(like))?,
+            (TargetName::Cuda, _) => Processor::cuda(None)?,
+            _ => Processor::cpu(),
+        };
         let built = processor.build(&instance.analysis, &problem.settings(target))?;
-        runner.measure(&instance, &processor, &built)?
+        let record = runner.measure(&instance, &processor, &built);
+        // The waves of a run that has failed are the ones most wanted.
+        waves.filter(Draft::has_content).map(Draft::keep).transpose()?;
+        record?
     };
     Ok(Report { text: text(&record, options), json: record.json(), failure: record.failure() })
 }
@@ -39,13 +57,22 @@ fn text(record: &Record, options: &Run) -> String {
     if let Some(seconds) = record.transfer_seconds {
         time += &format!("; transfers {}", units::seconds(seconds));
     }
+    let cycles = record.simulation.map(|simulation| {
+        let predicted = simulation.predicted_cycles.map_or(String::new(), |cycles| format!(" ({cycles} predicted)"));
+        let units = if simulation.is_behavioural { ", with behavioural float units" } else { "" };
+        format!("{}{predicted} at an assumed {} MHz{units}", simulation.cycles, simulation.mhz)
+    });
+    let pipelines = record.plan.notes.iter().filter(|note| record.simulation.is_some() && note.text != "II = 1");
+    let pipelines: Vec<String> = pipelines.map(|note| format!("line {}: {}", note.span.line, note.text)).collect();
     let serial = record.serial_loops();
     let written = options.running.outputs.iter().filter(|_| !record.has_failed());
     let written: Vec<String> = written.map(|(name, path)| format!("{name} to {}", path.display())).collect();
     let facts = [
         ("time", Some(time)),
+        ("cycles", cycles),
         ("energy", record.joules.map(|joules| format!("{}, {}", units::scaled(joules, "J"), record.how.name()))),
         ("plan", Some(record.plan.words.clone())),
+        ("waits", (!pipelines.is_empty()).then(|| pipelines.join("; "))),
         ("serial", (!serial.is_empty()).then(|| listed(serial.iter().map(|place| format!("line {}", place.line))))),
         ("limit", record.limit.map(|limit| limit.to_string())),
         ("check", (record.target != TargetName::Reference).then(|| record.verdict.words())),

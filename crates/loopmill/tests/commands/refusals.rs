@@ -135,7 +135,7 @@ fn wrong_usage() {
 fn missing_tools_and_devices() {
     let sandbox = Sandbox::with(HEAT);
     sandbox.call("run kernel.c --target cuda").fails(4, &["CUDA", "--target cpu"]);
-    for target in ["rtl", "opencl"] {
+    for target in ["opencl"] {
         sandbox
             .call(&format!("run kernel.c --target {target}"))
             .fails(4, &["not available in this version", "compare"]);

@@ -1,3 +1,57 @@
-//! Designs for FPGAs.
+//! Any kernel as a scheduled circuit: each innermost loop a pipeline, and the loops around it a sequence of steps.
 
+mod constraints;
+mod design;
 pub mod functions;
+mod schedule;
+mod steps;
+
+pub use design::{Action, Bound, Cache, Design, Effect, Home, LOAD_CYCLES, Pipeline, Region, Step, Trip};
+
+use loopmill_analysis::Analysis;
+use loopmill_ir::{ArrayId, Diagnostic, Kernel, Known, Require, Rewriter, Stmt, Value, Values, walk};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// The cycles of the operator for a value; `None` for a leaf, or if there is no such operator.
+pub type Latency<'a> = &'a dyn Fn(&Values, Value) -> Option<u32>;
+
+/// The `fixed` scalars are built in. `bus_bytes` is a power of two from 16 to 128.
+pub fn lower(analysis: &Analysis, fixed: &Known, bus_bytes: u32, latency: Latency) -> Result<Design, Diagnostic> {
+    let mut kernel = Kernel { body: Vec::new(), ..analysis.kernel.clone() };
+    let as_built = Rewriter::with(fixed.iter().map(|(leaf, value)| (leaf, kernel.values.constant(value))));
+    let (seen, homes, checks) = Default::default();
+    let mut lowering = Lowering { analysis, kernel, fixed, bus_bytes, latency, as_built, seen, homes, checks };
+    let mut steps = lowering.steps(&analysis.kernel.body, None)?;
+    lowering.schedule(&mut steps, analysis.sizes.known.iter().map(|(leaf, _)| leaf).collect(), Vec::new());
+    let Lowering { kernel, homes, checks, .. } = lowering;
+    Ok(Design { kernel, fixed: fixed.clone(), steps, homes, checks, bus_bytes })
+}
+
+struct Lowering<'a> {
+    analysis: &'a Analysis,
+    kernel: Kernel,
+    fixed: &'a Known,
+    bus_bytes: u32,
+    latency: Latency<'a>,
+    /// From the kernel's values to the circuit's, for those that have been `seen`.
+    as_built: Rewriter,
+    seen: BTreeSet<Value>,
+    homes: BTreeMap<ArrayId, Home>,
+    checks: Vec<Require>,
+}
+
+impl Lowering<'_> {
+    fn declared_in(&self, index: Value, array: ArrayId) -> bool {
+        let mut found = false;
+        walk(&self.analysis.kernel.body, &mut |stmt| {
+            found |= stmt.as_loop().is_some_and(|own| own.index == index && declares(&own.body, array));
+        });
+        found
+    }
+}
+
+fn declares(block: &[Stmt], array: ArrayId) -> bool {
+    let mut found = false;
+    walk(block, &mut |stmt| found |= *stmt == Stmt::Declare(array));
+    found
+}

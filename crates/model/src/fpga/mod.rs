@@ -2,12 +2,14 @@
 //!
 //! Nothing here was simulated or synthesised: every figure is an estimate.
 
+mod built;
 mod datapath;
 mod memory;
 mod pipeline;
 mod search;
 mod stream;
 
+pub use built::{Bus, Prediction, predict};
 pub use search::choose;
 
 use crate::{Estimate, Limit};

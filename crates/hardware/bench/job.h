@@ -1,0 +1,39 @@
+/* One run of a circuit in simulation. */
+#include <stdint.h>
+
+struct lm_word {
+    uint32_t offset, value;
+};
+
+/* The memory behind a master, and the register that is told its address. */
+struct lm_region {
+    unsigned char *data;
+    uint64_t bytes;
+    uint32_t offset;
+};
+
+struct lm_job {
+    const struct lm_word *words;
+    uint64_t word_count;
+    /* One for each master. */
+    const struct lm_region *regions;
+    /* The board's memory, in cycles of the circuit. Masters take the channels in turn. */
+    double latency, bytes_a_cycle, cycles_a_burst;
+    uint64_t channels;
+    /* If not 0, the memory answers late and holds back at random. */
+    uint64_t stalls;
+    /* A file for waves, or null. */
+    const char *waves;
+
+    uint64_t cycles;
+    /* One more than the number of the check that failed, or 0. */
+    uint64_t fault_site;
+    int64_t fault_detail;
+    /* Why the bench stopped the run; empty if it did not. */
+    char complaint[256];
+};
+
+#ifdef __cplusplus
+extern "C"
+#endif
+void loopmill_simulate(struct lm_job *job);

@@ -1,0 +1,217 @@
+//! Each value's operator, and the delay lines in which values wait.
+
+use crate::netlist::Netlist;
+use crate::units::{self, Style};
+use loopmill_ir::{BinOp, Cmp, Math, Op, Scalar, Type, UnOp, Value, Values};
+use std::collections::{BTreeMap, BTreeSet};
+
+pub(crate) struct Datapath<'a> {
+    pub netlist: Netlist,
+    values: &'a Values,
+    style: Style,
+    signals: BTreeMap<Value, String>,
+    /// For the values that flow through a pipeline: when their operands are taken, and when they are there.
+    cycles: BTreeMap<Value, (u32, u32)>,
+    /// By how many cycles each is needed later.
+    taps: BTreeMap<Value, BTreeSet<u32>>,
+}
+
+pub(crate) fn width(ty: Type) -> u32 {
+    if ty == Type::Bool { 1 } else { 8 * ty.bytes() as u32 }
+}
+
+/// As they lie in memory.
+pub fn bits(scalar: Scalar) -> u64 {
+    match (scalar.as_int(), scalar.ty()) {
+        (Some(integer), ty) => integer as u64 & (u64::MAX >> (64 - width(ty))),
+        (None, Type::F32) => (scalar.as_f64() as f32).to_bits().into(),
+        (None, _) => scalar.as_f64().to_bits(),
+    }
+}
+
+pub(crate) fn literal(bits: u64, width: u32) -> String {
+    if bits < 1 << 16 { format!("{width}'d{bits}") } else { format!("{width}'h{bits:x}") }
+}
+
+/// The cycles of the operator for `value`; `None` for a leaf, or if there is no such operator.
+pub fn latency(values: &Values, value: Value, style: Style) -> Option<u32> {
+    if let Some(unit) = units::unit(values, value, style) {
+        return Some(unit.latency);
+    }
+    match *values.op(value) {
+        Op::Const(_) | Op::Cast(_) | Op::Exact(_) | Op::Call(Math::Fabs | Math::Copysign, _) => Some(0),
+        Op::Leaf | Op::LongLiteral(_) | Op::Within(..) | Op::Call(..) => None,
+        Op::Unary(op, _) => Some((op == UnOp::Neg && values.ty(value).is_int()).into()),
+        Op::Binary(BinOp::Shl | BinOp::Shr, _, by) => Some(values.constant_of(by).is_none().into()),
+        Op::Binary(..) | Op::Select(..) if values.ty(value) == Type::Bool => Some(0),
+        _ => Some(1),
+    }
+}
+
+impl<'a> Datapath<'a> {
+    pub fn new(values: &'a Values, style: Style) -> Self {
+        let (netlist, signals, cycles, taps) = Default::default();
+        Self { netlist, values, style, signals, cycles, taps }
+    }
+
+    pub fn width_of(&self, value: Value) -> u32 {
+        width(self.values.ty(value))
+    }
+
+    pub fn name_for(&mut self, value: Value) -> String {
+        self.netlist.fresh(self.values.name(value).filter(|name| !name.is_empty()).unwrap_or("t"))
+    }
+
+    /// `leaf` is the declared `signal`.
+    pub fn bind(&mut self, leaf: Value, signal: &str) {
+        self.netlist.may_be_unused(signal);
+        self.signals.insert(leaf, signal.to_owned());
+    }
+
+    /// A new register for `leaf`.
+    pub fn register(&mut self, leaf: Value) -> String {
+        let name = self.name_for(leaf);
+        self.netlist.register(&name, self.width_of(leaf));
+        self.bind(leaf, &name);
+        name
+    }
+
+    pub fn let_flow(&mut self, cycles: &BTreeMap<Value, (u32, u32)>) {
+        self.cycles.extend(cycles);
+    }
+
+    /// The signal that carries `value` in `cycle` of a trip. The cycle does not matter for a value that stays.
+    pub fn at(&mut self, value: Value, cycle: u32) -> String {
+        if let Some(scalar) = self.values.constant_of(value) {
+            return literal(bits(scalar), self.width_of(value));
+        }
+        if !self.signals.contains_key(&value) {
+            for own in self.values.cone([value]) {
+                if !self.signals.contains_key(&own) && self.values.constant_of(own).is_none() {
+                    self.operator(own);
+                }
+            }
+        }
+        match self.cycles.get(&value).map_or(0, |cycles| cycle - cycles.1) {
+            0 => self.signals[&value].clone(),
+            delay => {
+                self.taps.entry(value).or_default().insert(delay);
+                format!("{}_after{delay}", self.signals[&value])
+            }
+        }
+    }
+
+    /// The `count` bits of `value` from bit `low`.
+    pub fn part(&mut self, value: Value, cycle: u32, (low, count): (u32, u32)) -> String {
+        if let Some(scalar) = self.values.constant_of(value) {
+            return literal((bits(scalar) >> low) & (u64::MAX >> (64 - count)), count);
+        }
+        let signal = self.at(value, cycle);
+        if count == self.width_of(value) {
+            return signal;
+        }
+        self.netlist.may_be_unused(&signal);
+        if count == 1 { format!("{signal}[{low}]") } else { format!("{signal}[{}:{low}]", low + count - 1) }
+    }
+
+    fn operator(&mut self, value: Value) {
+        let (cycle, width) = (self.cycles.get(&value).map_or(0, |cycles| cycles.0), self.width_of(value));
+        let name = self.name_for(value);
+        if let Some(unit) = units::unit(self.values, value, self.style) {
+            let operands: Vec<String> =
+                self.values.op(value).operands().into_iter().map(|a| self.at(a, cycle)).collect();
+            let inputs = ["a", "b", "c"].into_iter().zip(operands.iter().map(String::as_str));
+            let ports: Vec<_> =
+                [("clk", "clk"), ("en", "en")].into_iter().chain(inputs).chain([("y", &*name)]).collect();
+            self.netlist.wire(&name, width);
+            self.netlist.instance(unit.module, &unit.parameters, &ports);
+        } else {
+            let expression = self.expression(value, cycle);
+            if latency(self.values, value, self.style) == Some(0) {
+                self.netlist.wire(&name, width);
+                self.netlist.assign(&name, &expression);
+            } else {
+                self.netlist.register(&name, width);
+                self.netlist.on_edge(&format!("if (en) {name} <= {expression};"));
+            }
+        }
+        self.signals.insert(value, name);
+    }
+
+    /// `value` as an operand of a comparison.
+    fn ordered(&mut self, value: Value, cycle: u32) -> String {
+        let signal = self.at(value, cycle);
+        if self.values.ty(value).is_signed_int() { format!("$signed({signal})") } else { signal }
+    }
+
+    fn expression(&mut self, value: Value, cycle: u32) -> String {
+        let (ty, width) = (self.values.ty(value), self.width_of(value));
+        let (sign, magnitude) = ((width - 1, 1), (0, width - 1));
+        match self.values.op(value).clone() {
+            Op::Unary(UnOp::Neg, a) if ty.is_float() => {
+                format!("{{~{}, {}}}", self.part(a, cycle, sign), self.part(a, cycle, magnitude))
+            }
+            Op::Unary(op, a) => format!("{}{}", if op == UnOp::Neg { '-' } else { '~' }, self.at(a, cycle)),
+            Op::Call(Math::Fabs, of) => format!("{{1'b0, {}}}", self.part(of[0], cycle, magnitude)),
+            Op::Call(_, of) => format!("{{{}, {}}}", self.part(of[1], cycle, sign), self.part(of[0], cycle, magnitude)),
+            Op::Binary(op @ (BinOp::Shl | BinOp::Shr), a, by) => {
+                let by = self.part(by, cycle, (0, width.ilog2()));
+                format!("{} {} {by}", self.ordered(a, cycle), if op == BinOp::Shl { "<<" } else { ">>>" })
+            }
+            Op::Binary(op @ (BinOp::Min | BinOp::Max), a, b) => {
+                let (first, second) = if op == BinOp::Min { (a, b) } else { (b, a) };
+                let is_less = format!("{} < {}", self.ordered(first, cycle), self.ordered(second, cycle));
+                format!("{is_less} ? {} : {}", self.at(a, cycle), self.at(b, cycle))
+            }
+            Op::Binary(op, a, b) => {
+                let signs =
+                    [(BinOp::Add, '+'), (BinOp::Sub, '-'), (BinOp::And, '&'), (BinOp::Or, '|'), (BinOp::Xor, '^')];
+                let sign = signs.iter().find(|own| own.0 == op).expect("the other operations have units").1;
+                format!("{} {sign} {}", self.at(a, cycle), self.at(b, cycle))
+            }
+            Op::Compare(cmp, a, b) => {
+                let relation = match cmp {
+                    Cmp::Lt => "<",
+                    Cmp::Le => "<=",
+                    Cmp::Eq => "==",
+                    Cmp::Ne => "!=",
+                };
+                format!("{} {relation} {}", self.ordered(a, cycle), self.ordered(b, cycle))
+            }
+            Op::Select(cond, a, b) => {
+                format!("{} ? {} : {}", self.at(cond, cycle), self.at(a, cycle), self.at(b, cycle))
+            }
+            Op::Cast(a) | Op::Exact(a) => match self.width_of(a) {
+                _ if ty == Type::Bool => format!("|{}", self.at(a, cycle)),
+                from if from >= width => self.part(a, cycle, (0, width)),
+                from => {
+                    let signal = self.at(a, cycle);
+                    let fill = if self.values.ty(a).is_signed_int() {
+                        format!("{signal}[{}]", from - 1)
+                    } else {
+                        "1'b0".into()
+                    };
+                    format!("{{{{{}{{{fill}}}}}, {signal}}}", width - from)
+                }
+            },
+            other => unreachable!("{other:?} has no operator, or is used outside its scope"),
+        }
+    }
+
+    /// The netlist, with every delay line in it.
+    pub fn finish(mut self) -> Netlist {
+        self.netlist.comment("Values that wait for later cycles of their trip.");
+        for (value, taps) in std::mem::take(&mut self.taps) {
+            let (name, width) = (self.signals[&value].clone(), self.width_of(value));
+            let (mut from, mut so_far) = (name.clone(), 0);
+            for tap in taps {
+                let (to, sizes) =
+                    (format!("{name}_after{tap}"), [("WIDTH", width.into()), ("CYCLES", (tap - so_far).into())]);
+                self.netlist.wire(&to, width);
+                self.netlist.instance("lm_delay", &sizes, &[("clk", "clk"), ("en", "en"), ("a", &from), ("y", &to)]);
+                (from, so_far) = (to, tap);
+            }
+        }
+        self.netlist
+    }
+}

@@ -1,0 +1,187 @@
+//! A kernel as a circuit: steps that run in turn, each with the cycle of everything that it does.
+//!
+//! Every value has an operator of its own that never stops. Outside pipelines its operands stay as they are until it
+//! is no longer needed, so a step only waits long enough. Inside one they flow, and wait for each other in delay lines.
+
+use loopmill_ir::{ArrayId, Carried, Kernel, Known, Merge, Require, Span, Value};
+use std::collections::BTreeMap;
+
+/// From a load's cycle to its element, inside a pipeline. Elsewhere a register then keeps it.
+pub const LOAD_CYCLES: u32 = 2;
+
+#[derive(Clone, Debug)]
+pub struct Design {
+    /// Without a body.
+    pub kernel: Kernel,
+    /// The scalars that are built in. All other leaves that no step defines are registers that the host sets.
+    pub fixed: Known,
+    pub steps: Vec<Step>,
+    /// Of each array that is touched.
+    pub homes: BTreeMap<ArrayId, Home>,
+    /// The run-time checks, by the number that the circuit reports.
+    pub checks: Vec<Require>,
+    pub bus_bytes: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    /// Block RAM, of so many elements.
+    Chip(u32),
+    /// The board's memory, behind an AXI4 master of its own.
+    Board,
+}
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Straight(Region),
+    Pipeline(Pipeline),
+    /// A loop around other loops. `test` only waits for `trip.goes_on`.
+    Loop {
+        trip: Trip,
+        test: Region,
+        body: Vec<Step>,
+    },
+    Branch {
+        cond: Value,
+        arms: [Vec<Step>; 2],
+        merges: Vec<Merge>,
+        span: Span,
+    },
+}
+
+/// What a loop hands from trip to trip. Its index is the first variable.
+#[derive(Clone, Debug)]
+pub struct Trip {
+    pub variables: Vec<Carried>,
+    pub goes_on: Value,
+    pub span: Span,
+}
+
+/// Statements without a loop, with their branches turned into conditions.
+#[derive(Clone, Debug, Default)]
+pub struct Region {
+    pub effects: Vec<Effect>,
+    /// The cycles until all of it is done.
+    pub length: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Effect {
+    pub action: Action,
+    pub when: Value,
+    pub cycle: u32,
+    pub span: Span,
+}
+
+/// Offsets count elements from the array's start.
+#[derive(Clone, Copy, Debug)]
+pub enum Action {
+    Load { array: ArrayId, offset: Value, result: Value, cache: Cache },
+    Store { array: ArrayId, offset: Value, value: Value },
+    Check { number: usize, holds: Value, detail: Value },
+}
+
+/// The lines that one load keeps of an array on the board. Both are powers of two, and at least 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cache {
+    pub lines: u32,
+    /// The bus words of a line, which come in one burst.
+    pub beats: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pipeline {
+    pub trip: Trip,
+    pub region: Region,
+    /// The cycles from one trip's start to the next: II.
+    pub interval: u32,
+    pub bound_by: Bound,
+    /// For each value that flows: the cycle in which its operands are taken, and the one in which it is there.
+    pub cycles: BTreeMap<Value, (u32, u32)>,
+}
+
+/// What keeps trips from starting sooner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bound {
+    Nothing,
+    /// Each trip needs this variable from the one before.
+    Variable(Value),
+    /// A trip starts once the one before is known not to be the last.
+    Test,
+    /// This access may meet one of an earlier trip.
+    Memory(ArrayId, Span),
+    /// The array takes one store a cycle.
+    Port(ArrayId, Span),
+}
+
+impl Effect {
+    pub fn operands(&self) -> Vec<Value> {
+        match self.action {
+            Action::Load { offset, .. } => vec![self.when, offset],
+            Action::Store { offset, value, .. } => vec![self.when, offset, value],
+            Action::Check { holds, detail, .. } => vec![self.when, holds, detail],
+        }
+    }
+
+    /// Its array and offset, and whether it stores.
+    pub fn access(&self) -> Option<(ArrayId, Value, bool)> {
+        match self.action {
+            Action::Load { array, offset, .. } => Some((array, offset, false)),
+            Action::Store { array, offset, .. } => Some((array, offset, true)),
+            Action::Check { .. } => None,
+        }
+    }
+
+    pub fn result(&self) -> Option<Value> {
+        match self.action {
+            Action::Load { result, .. } => Some(result),
+            _ => None,
+        }
+    }
+}
+
+impl Pipeline {
+    /// The cycle in which a trip is known to take place.
+    pub fn decided(&self) -> u32 {
+        self.cycles.get(&self.trip.goes_on).map_or(0, |cycles| cycles.1)
+    }
+
+    /// From the start of the trip that does not take place until the last that does is done.
+    pub fn drain(&self) -> u32 {
+        self.region.length.saturating_sub(self.interval).max(self.decided())
+    }
+}
+
+impl Step {
+    /// Visits it and then the steps inside it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
+        visit(self);
+        match self {
+            Self::Loop { body, .. } => body.iter().for_each(|step| step.walk(visit)),
+            Self::Branch { arms, .. } => arms.iter().flatten().for_each(|step| step.walk(visit)),
+            _ => {}
+        }
+    }
+
+    pub fn effects(&self) -> &[Effect] {
+        match self {
+            Self::Straight(region) | Self::Pipeline(Pipeline { region, .. }) => &region.effects,
+            _ => &[],
+        }
+    }
+
+    /// The values that it uses itself.
+    pub fn operands(&self) -> Vec<Value> {
+        let mut operands: Vec<Value> = self.effects().iter().flat_map(Effect::operands).collect();
+        match self {
+            Self::Straight(_) => {}
+            Self::Pipeline(Pipeline { trip, .. }) | Self::Loop { trip, .. } => {
+                operands.extend(trip.variables.iter().flat_map(|own| [own.initial, own.next]).chain([trip.goes_on]));
+            }
+            Self::Branch { cond, merges, .. } => {
+                operands.extend(merges.iter().flat_map(|merge| [merge.then, merge.otherwise]).chain([*cond]));
+            }
+        }
+        operands
+    }
+}

@@ -1,0 +1,223 @@
+//! Statements as steps, before anything has a cycle.
+
+use super::design::{Action, Bound, Cache, Effect, Home, Pipeline, Region, Step, Trip};
+use super::{Lowering, functions};
+use loopmill_affine::Poly;
+use loopmill_ir::{
+    Access, BinOp, Carried, Cmp, Diagnostic, End, Loop, Op, Require, Span, Stmt, Storage, Type, UnOp, Value, walk,
+};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Offsets are 32-bit numbers.
+const MOST_ELEMENTS: i64 = u32::MAX as i64;
+/// A larger local array lies on the board.
+const LARGEST_ON_CHIP_BYTES: i64 = 64 << 10;
+/// What a load that runs along an array fetches at once.
+const BURST_BYTES: u32 = 1 << 10;
+/// The most that one load's cache holds.
+const CACHE_BYTES: u32 = 32 << 10;
+
+type Lowered<T> = Result<T, Diagnostic>;
+
+fn has_loop(stmt: &Stmt) -> bool {
+    let mut found = false;
+    walk(std::slice::from_ref(stmt), &mut |stmt| found |= stmt.as_loop().is_some());
+    found
+}
+
+impl Lowering<'_> {
+    /// Straight steps alternate with the others, and stand first and last.
+    pub(super) fn steps(&mut self, block: &[Stmt], around: Option<&Loop>) -> Lowered<Vec<Step>> {
+        let (mut steps, mut effects) = (Vec::new(), Vec::new());
+        for stmt in block {
+            let step = match stmt {
+                Stmt::Loop(looped) if looped.is_innermost() => {
+                    let (mut region, trip) = (Region::default(), self.trip_start(looped)?);
+                    let always = self.kernel.values.bool(true);
+                    self.effects(&looped.body, always, Some(looped), &mut region.effects)?;
+                    let (trip, cycles) = (self.trip_end(trip)?, BTreeMap::new());
+                    Step::Pipeline(Pipeline { trip, region, interval: 1, bound_by: Bound::Nothing, cycles })
+                }
+                Stmt::Loop(looped) => {
+                    let (trip, body) = (self.trip_start(looped)?, self.steps(&looped.body, Some(looped))?);
+                    Step::Loop { trip: self.trip_end(trip)?, test: Region::default(), body }
+                }
+                Stmt::If(branch) if has_loop(stmt) => {
+                    let (cond, span) = (self.built(branch.cond, branch.span)?, branch.span);
+                    let arms = [self.steps(&branch.then, around)?, self.steps(&branch.otherwise, around)?];
+                    let mut merges = branch.merges.clone();
+                    for merge in &mut merges {
+                        (merge.then, merge.otherwise) =
+                            (self.built(merge.then, span)?, self.built(merge.otherwise, span)?);
+                    }
+                    Step::Branch { cond, arms, merges, span }
+                }
+                _ => {
+                    let always = self.kernel.values.bool(true);
+                    self.effects(std::slice::from_ref(stmt), always, around, &mut effects)?;
+                    continue;
+                }
+            };
+            steps.extend([Step::Straight(Region { effects: std::mem::take(&mut effects), length: 0 }), step]);
+        }
+        steps.push(Step::Straight(Region { effects, length: 0 }));
+        Ok(steps)
+    }
+
+    /// Its variables' next values are still the kernel's.
+    fn trip_start(&mut self, looped: &Loop) -> Lowered<Trip> {
+        let (values, span) = (&mut self.kernel.values, looped.span);
+        let (next, result) = (values.binary_int(BinOp::Add, looped.index, 1), values.leaf_like(looped.index));
+        let goes_on = match looped.end {
+            End::Before(bound) => values.compare(Cmp::Lt, looped.index, bound),
+            End::While(cond) => cond,
+        };
+        let mut variables = vec![Carried { initial: looped.start, current: looped.index, next, result }];
+        variables.extend(&looped.carried);
+        for variable in &mut variables {
+            variable.initial = self.built(variable.initial, span)?;
+        }
+        Ok(Trip { variables, goes_on: self.built(goes_on, span)?, span })
+    }
+
+    fn trip_end(&mut self, mut trip: Trip) -> Lowered<Trip> {
+        for variable in &mut trip.variables {
+            variable.next = self.built(variable.next, trip.span)?;
+        }
+        Ok(trip)
+    }
+
+    fn effects(
+        &mut self,
+        block: &[Stmt],
+        when: Value,
+        around: Option<&Loop>,
+        effects: &mut Vec<Effect>,
+    ) -> Lowered<()> {
+        for stmt in block {
+            let Some(span) = stmt.span() else { continue };
+            let action = match stmt {
+                Stmt::Load { result, access } => {
+                    let (offset, cache) = (self.offset(access, around)?, self.cache(access, around));
+                    Action::Load { array: access.array, offset, result: *result, cache }
+                }
+                Stmt::Store { access, value } => {
+                    let (offset, value) = (self.offset(access, around)?, self.built(*value, span)?);
+                    Action::Store { array: access.array, offset, value }
+                }
+                Stmt::Require(require) => {
+                    let (holds, detail) = (self.built(require.holds, span)?, self.built(require.detail, span)?);
+                    Action::Check { number: self.check_number(require), holds, detail }
+                }
+                Stmt::If(branch) => {
+                    let cond = self.built(branch.cond, span)?;
+                    let not = self.kernel.values.unary(UnOp::Not, cond);
+                    for (holds, arm) in [(cond, &branch.then), (not, &branch.otherwise)] {
+                        let when = self.kernel.values.binary(BinOp::And, when, holds);
+                        self.effects(arm, when, around, effects)?;
+                    }
+                    for merge in &branch.merges {
+                        let (then, otherwise) = (self.built(merge.then, span)?, self.built(merge.otherwise, span)?);
+                        let chosen = self.kernel.values.select(cond, then, otherwise);
+                        self.as_built.bind(merge.result, chosen);
+                    }
+                    continue;
+                }
+                Stmt::Declare(_) | Stmt::Loop(_) => continue,
+            };
+            if self.kernel.values.int_of(when) != Some(0) {
+                effects.push(Effect { action, when, cycle: 0, span });
+            } else if let Action::Load { result, .. } = action {
+                let nothing = self.kernel.values.int(self.kernel.values.ty(result), 0);
+                self.as_built.bind(result, nothing);
+            }
+        }
+        Ok(())
+    }
+
+    fn check_number(&mut self, require: &Require) -> usize {
+        let same = |other: &Require| (other.fault, other.span) == (require.fault, require.span);
+        self.checks.iter().position(same).unwrap_or_else(|| {
+            self.checks.push(require.clone());
+            self.checks.len() - 1
+        })
+    }
+
+    /// `value` with the fixed scalars put in, and with only such operations as have an operator.
+    fn built(&mut self, value: Value, span: Span) -> Lowered<Value> {
+        let values = &mut self.kernel.values;
+        for own in values.cone([value]) {
+            if !self.seen.insert(own) {
+                continue;
+            }
+            let rebuilt = self.as_built.value(values, own);
+            let refuse =
+                |what: String| Err(Diagnostic::new(span, format!("an FPGA has no {what}"), "use --target cpu"));
+            match values.op(rebuilt).clone() {
+                _ if values.ty(rebuilt) == Type::LongDouble => return refuse("`long double`".to_owned()),
+                Op::Call(math, _) if (self.latency)(values, rebuilt).is_none() => {
+                    let Some(expanded) = functions::expand(values, rebuilt) else {
+                        return refuse(format!("operator for `{}`", math.name()));
+                    };
+                    self.as_built.bind(own, expanded);
+                }
+                _ => {}
+            }
+        }
+        Ok(self.as_built.value(values, value))
+    }
+
+    /// What the loop `around` does not change is added last but for a constant, so that it is computed once.
+    fn offset(&mut self, access: &Access, around: Option<&Loop>) -> Lowered<Value> {
+        self.give_a_home(access)?;
+        let (offset, varying) =
+            (Poly::offset(&self.kernel, access), around.map(Loop::inner_leaves).unwrap_or_default());
+        let values = &mut self.kernel.values;
+        let constant = Poly::constant(offset.constant_term());
+        let varies = |atoms: &[Value], _| atoms.iter().any(|&atom| values.depends_on(atom, &varying));
+        let (changing, steady) = (offset - constant.clone()).partition(varies);
+        let [steady, changing, constant] = [steady, changing, constant].map(|part| part.value(values));
+        let sum = values.binary(BinOp::Add, steady, changing);
+        let sum = values.binary(BinOp::Add, sum, constant);
+        self.built(sum, access.span)
+    }
+
+    fn give_a_home(&mut self, access: &Access) -> Lowered<()> {
+        let array = &self.kernel[access.array];
+        let is_huge = self.kernel.length(access.array, &self.analysis.sizes.known) > Some(MOST_ELEMENTS);
+        if is_huge || array.element == Type::LongDouble {
+            let message = format!("a circuit cannot address `{}`: it has 2^32 elements, or long doubles", array.name);
+            return Err(Diagnostic::new(array.span, message, "choose smaller sizes with --arg, or use --target cpu"));
+        }
+        let small = |&length: &i64| length * array.element.bytes() as i64 <= LARGEST_ON_CHIP_BYTES;
+        let length = match &array.storage {
+            Storage::Table(entries) => Some(entries.len() as i64),
+            Storage::Local => self.kernel.length(access.array, self.fixed).filter(small),
+            Storage::Argument => None,
+        };
+        self.homes.insert(access.array, length.map_or(Home::Board, |length| Home::Chip(length.max(2) as u32)));
+        Ok(())
+    }
+
+    /// Long lines for a load that runs along its array, short ones for any other; and all of a small array.
+    fn cache(&self, access: &Access, around: Option<&Loop>) -> Cache {
+        let (values, known) = (&self.kernel.values, &self.analysis.sizes.known);
+        let element = self.kernel[access.array].element.bytes() as i64;
+        let bytes = self.kernel.length(access.array, known).unwrap_or(MOST_ELEMENTS).saturating_mul(element);
+        let offset = Poly::offset(&self.kernel, access);
+        let runs_along = around.is_none_or(|looped| {
+            let others: BTreeSet<Value> = &looped.inner_leaves() - &BTreeSet::from([looped.index]);
+            let (rows, last) = access.subscripts.split_at(access.subscripts.len().saturating_sub(1));
+            let is_short = |(stride, _): (Poly, _)| stride.as_constant().is_some_and(|stride| stride.abs() <= 8);
+            values.leaves(access.subscripts.iter().copied()).is_disjoint(&others)
+                && match offset.linear_in(values, looped.index) {
+                    Some(linear) => is_short(linear),
+                    None => !last.is_empty() && !values.leaves(rows.iter().copied()).contains(&looped.index),
+                }
+        });
+        let is_whole = bytes <= CACHE_BYTES.into();
+        let words = (bytes.clamp(1, CACHE_BYTES.into()) as u32).next_power_of_two() / self.bus_bytes;
+        let beats = if runs_along || is_whole { (BURST_BYTES / self.bus_bytes).min(words / 2).max(2) } else { 2 };
+        Cache { lines: if runs_along && !is_whole { 2 } else { (words / beats).max(2) }, beats }
+    }
+}
