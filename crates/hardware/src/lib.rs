@@ -8,9 +8,14 @@ mod top;
 pub mod units;
 
 pub use datapath::{bits, latency};
+pub use netlist::plain;
 pub use top::build;
 
 use loopmill_ir::{ArrayId, Value};
+
+/// For a folder that stands by itself: a program around the bench, which needs a `case.h`, and what builds it.
+pub const CHECK_CPP: &str = include_str!("../bench/check.cpp");
+pub const MAKEFILE: &str = include_str!("../bench/Makefile");
 
 #[derive(Clone, Debug)]
 pub struct Circuit {

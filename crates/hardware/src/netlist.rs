@@ -22,7 +22,7 @@ fn range(width: u32) -> String {
 }
 
 /// Letters, digits and single underscores from a user's name, so that it is safe in code and comments.
-pub(crate) fn plain(name: &str) -> String {
+pub fn plain(name: &str) -> String {
     let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     match words.join("_") {
         name if name.starts_with(|c: char| c.is_ascii_alphabetic()) => name,

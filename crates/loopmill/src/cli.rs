@@ -26,6 +26,8 @@ pub enum Command {
     Run(Run),
     /// Show the plan on the source's own lines, and what limits it
     Explain(Explain),
+    /// Write the kernel for another tool, with a Makefile that checks it
+    Emit(Emit),
     /// List the catalogue of devices
     Devices(Devices),
     /// Say what this machine can do, and what is missing
@@ -73,6 +75,40 @@ pub struct Explain {
     pub dump: Option<Dump>,
     #[command(flatten)]
     pub kernel: KernelOptions,
+}
+
+#[derive(Args)]
+pub struct Emit {
+    /// What to write
+    #[arg(long)]
+    pub target: Emitted,
+    /// A catalogue name or TOML file to plan for [default: u280]
+    #[arg(long, value_name = "D")]
+    pub device: Option<String>,
+    /// The folder to write
+    #[arg(short = 'o', value_name = "DIR")]
+    pub folder: PathBuf,
+    #[command(flatten)]
+    pub kernel: KernelOptions,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Emitted {
+    Verilog,
+    #[value(hide = true)]
+    C,
+    #[value(hide = true)]
+    Mpi,
+    #[value(hide = true)]
+    Cuda,
+    #[value(hide = true)]
+    Opencl,
+    #[value(hide = true)]
+    IntelOpencl,
+    #[value(hide = true)]
+    VitisHls,
+    #[value(hide = true)]
+    Capture,
 }
 
 #[derive(Args)]

@@ -104,6 +104,17 @@ impl Compiler {
         tempfile::tempdir().is_ok_and(|folder| self.takes("-fopenmp", folder.path()))
     }
 
+    /// The harness with the user's files in it.
+    pub fn preprocess(&self, harness: &Harness) -> Result<String> {
+        let source = tempfile::Builder::new().suffix(".c").tempfile();
+        let source = source.and_then(|file| fs::write(&file, &harness.source).map(|()| file));
+        let source = source.map_err(|cause| crate::cache::unwritable(&env::temp_dir(), &cause))?;
+        let ran = self.command().args(["-E", "-P"]).args(&harness.flags).arg(source.path()).output();
+        let ran = ran.map_err(|_| missing(&self.program.to_string_lossy()))?;
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        if ran.status.success() { Ok(text(&ran.stdout)) } else { Err(Error::Internal(text(&ran.stderr))) }
+    }
+
     /// Changes when the compiler does, and is found without starting it.
     pub(crate) fn identity(&self) -> String {
         let programs = self.arguments.iter().filter_map(|word| locate(word)).chain([self.program.clone()]);

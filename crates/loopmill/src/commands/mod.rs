@@ -3,6 +3,7 @@
 mod compare;
 mod devices;
 mod doctor;
+mod emit;
 mod explain;
 mod run;
 
@@ -21,6 +22,7 @@ pub fn run() -> ExitCode {
         Command::Compare(options) => compare::compare(options),
         Command::Run(options) => run::run(options),
         Command::Explain(options) => explain::explain(options),
+        Command::Emit(options) => emit::emit(options),
         Command::Devices(options) => devices::devices(options),
         Command::Doctor => Ok(doctor::doctor()),
     };

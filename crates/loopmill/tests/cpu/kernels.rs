@@ -84,9 +84,8 @@ impl Kernel {
     pub fn call(&self, command: &str, options: &str) -> Result<Value, String> {
         let cache = TempDir::new().unwrap();
         let mut loopmill = Command::new(binary());
-        loopmill.envs(self.environment.iter().cloned());
         loopmill.args([command, "--json"]).args(self.words(options)).env("LOOPMILL_CACHE", cache.path());
-        let output = loopmill.output().unwrap();
+        let output = loopmill.envs(self.environment.iter().cloned()).output().unwrap();
         match output.status.success() {
             true => Ok(serde_json::from_slice(&output.stdout).unwrap()),
             false => Err(String::from_utf8_lossy(&output.stderr).into_owned()),

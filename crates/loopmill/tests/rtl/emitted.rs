@@ -1,0 +1,61 @@
+//! The folder that `emit` writes stands by itself.
+
+use crate::kernels::Kernel;
+use crate::trials::everything;
+use loopmill_runtime::rtl::Tool;
+use std::path::Path;
+use std::process::Command;
+use tempfile::TempDir;
+
+fn emit(kernel: &Kernel, folder: &Path) -> Result<(), String> {
+    kernel.call("emit", &format!("--target=verilog -o {}", folder.display())).map(drop)
+}
+
+fn make(folder: &Path, goal: &str) -> Result<String, String> {
+    let verilator = format!("VERILATOR={}", Tool::Verilator.find().unwrap().path.display());
+    let ran = Command::new("make").current_dir(folder).args([goal, "STALLS=5", &verilator]).output().unwrap();
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    if ran.status.success() { Ok(text(&ran.stdout)) } else { Err(text(&ran.stderr)) }
+}
+
+fn assert_lint_is_clean(kernels: impl Iterator<Item = Kernel>) {
+    let mut linted = 0;
+    for kernel in kernels {
+        let folder = TempDir::new().unwrap();
+        match emit(&kernel, folder.path()) {
+            Ok(()) => {
+                _ = make(folder.path(), "lint").unwrap_or_else(|said| panic!("{}: {said}", kernel.path.display()))
+            }
+            Err(messages) => assert!(messages.contains("an FPGA has no"), "{messages}"),
+        }
+        linted += usize::from(folder.path().join("Makefile").exists());
+    }
+    assert!(linted > 5);
+}
+
+#[test]
+fn make_check_compares_the_circuit_with_the_c() {
+    let folder = TempDir::new().unwrap();
+    emit(&Kernel::named("stencils/rod"), folder.path()).unwrap();
+    let said = make(folder.path(), "check").unwrap();
+    assert!(said.contains("identical to the C"), "{said}");
+}
+
+#[test]
+fn a_folder_with_other_files_is_left_alone() {
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join("Makefile"), "mine").unwrap();
+    assert!(emit(&Kernel::named("stencils/rod"), folder.path()).unwrap_err().contains("holds other files"));
+    assert_eq!(std::fs::read_to_string(folder.path().join("Makefile")).unwrap(), "mine");
+}
+
+#[test]
+fn the_lint_is_clean() {
+    assert_lint_is_clean(everything().into_iter().step_by(6));
+}
+
+#[test]
+#[ignore = "long"]
+fn the_lint_is_clean_for_every_kernel() {
+    assert_lint_is_clean(everything().into_iter());
+}

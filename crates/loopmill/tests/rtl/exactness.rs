@@ -1,0 +1,67 @@
+//! Circuits give the plain C's bits, however late their memory answers.
+
+use crate::kernels::{Kernel, Trial, assert_all};
+use crate::trials::{cases, each_with, everything, is_identical};
+use crate::{generate, simulated, written};
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// Under `--exact`, only a kernel with functions such as `exp` can be judged close.
+fn is_exact(outcome: &Result<Value, String>) -> bool {
+    is_identical(outcome)
+        || outcome.as_ref().is_ok_and(|result| result["check"] == "close")
+        || outcome.as_ref().is_err_and(|messages| messages.contains("an FPGA has no"))
+}
+
+/// Every other one with stalls, and on a board with a narrow bus.
+fn varied(kernels: Vec<Kernel>) -> Vec<Trial> {
+    let options = ["--exact --stalls=7", "--exact", "--exact --stalls=1 --device=ecp5-85f"];
+    simulated(kernels.into_iter().zip(options.into_iter().cycle().map(String::from)))
+}
+
+#[test]
+fn a_slice_of_the_kernels_is_identical() {
+    let own = ["stencils/seidel", "algebra/sparse", "language/while_loops", "language/local_arrays"].map(Kernel::named);
+    assert_all(&varied(own.into_iter().chain(cases().into_iter().step_by(3)).collect()), is_identical);
+}
+
+#[test]
+fn a_failed_check_names_its_line_and_index() {
+    let folder = TempDir::new().unwrap();
+    let source = "// args: n=70
+        void f(int n, const int at[n], const short few[3], short out[n]) {
+            for (int i = 0; i < n; i++)
+                out[i] = few[i < 50 ? 1 : at[i] + 1000];
+        }";
+    let (kernel, options) = simulated([(written(source, &folder), "--no-check".to_owned())]).remove(0);
+    let messages = kernel.call("run", &options).unwrap_err();
+    assert!(messages.contains("kernel.c:4") && messages.contains("the subscript 10"), "{messages}");
+}
+
+#[test]
+#[ignore = "long"]
+fn the_cases_and_the_suite_are_identical_with_and_without_stalls() {
+    let suite = [
+        Kernel::new("himeno", "ni=5 nj=6 nk=19 steps=2"),
+        Kernel::new("hotspot", "rows=9 cols=21 steps=3"),
+        Kernel::new("stencil7", "nz=5 ny=6 nx=19 steps=2"),
+    ];
+    assert_all(
+        &simulated(each_with(&[cases(), suite.into()].concat(), ["--exact", "--exact --stalls=3"])),
+        is_identical,
+    );
+}
+
+/// `LOOPMILL_TEST_SEED` picks the quarter of the kernels, and the random ones.
+#[test]
+#[ignore = "long"]
+fn more_kernels_are_exact() {
+    let (seed, folder) =
+        (std::env::var("LOOPMILL_TEST_SEED").map_or(0, |seed| seed.parse().unwrap()), TempDir::new().unwrap());
+    let random = (8 * seed..8 * seed + 8).map(|seed| {
+        let path = folder.path().join(format!("random_{seed}.c"));
+        std::fs::write(&path, generate::kernel(seed)).unwrap();
+        Kernel::at(path)
+    });
+    assert_all(&varied(everything().into_iter().skip(seed as usize % 4).step_by(4).chain(random).collect()), is_exact);
+}
