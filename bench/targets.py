@@ -3,6 +3,7 @@
 
 import argparse
 import re
+import statistics
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -17,7 +18,7 @@ SPEED_OVER_PEERS = {
     "cuda": {"heat2d": 5.0, "heat3d": 1.8, "wave3d": 1.1},
 }
 SPELLING_SIZES: list[Sizes] = [{"n": 8192, "steps": 16}, {"n": 8191, "steps": 16}, {"n": 6007, "steps": 13}]
-SPELLING_ROUNDS = 3
+SPELLING_PAIRS = 7
 TINY_SIZES = (1, 2, 3)
 
 
@@ -89,14 +90,15 @@ def spellings(bench: Bench) -> Iterator[Row]:
     def seconds(kernel: Path, sizes: Sizes, *options: str) -> float:
         return float(bench.loopmill.call("run", kernel, *options, sizes=sizes).output["seconds"])
 
-    plain, *others = kernels = [STENCILS / "heat2d.c", *sorted(STENCILS.glob("heat2d_*.c"))]
+    def paired_ratio(kernel: Path, sizes: Sizes) -> float:
+        return seconds(kernel, sizes, "--no-check") / seconds(STENCILS / "heat2d.c", sizes, "--no-check")
+
     for sizes in SPELLING_SIZES:
-        # They take turns, since the machine's speed drifts. The first round is also judged.
-        best = {kernel: seconds(kernel, sizes) for kernel in kernels}
-        for kernel in kernels * SPELLING_ROUNDS:
-            best[kernel] = min(best[kernel], seconds(kernel, sizes, "--no-check", "--repeat=2"))
-        for kernel in others:
-            yield at_most(f"{kernel.stem} at n={sizes['n']}: time over heat2d's", best[kernel] / best[plain], 1.3, "x")
+        for kernel in sorted(STENCILS.glob("heat2d_*.c")):
+            # Judged once. A shared machine's speed drifts, so each time is set against the plain one's next to it.
+            seconds(kernel, sizes)
+            ratio = statistics.median(paired_ratio(kernel, sizes) for _ in range(SPELLING_PAIRS))
+            yield at_most(f"{kernel.stem} at n={sizes['n']}: time over heat2d's", ratio, 1.3, "x")
 
 
 def exactness(bench: Bench) -> Iterator[Row]:
