@@ -37,3 +37,18 @@ fn the_width_of_vectors_can_be_forced() {
     assert_eq!(plan(&Kernel::named("stencils/heat2d"), "--set vector=128")["lanes"], 4);
     assert_eq!(plan(&Kernel::named("stencils/box9"), "--set vector=128")["lanes"], 2);
 }
+
+#[test]
+fn a_short_sum_leaves_the_lanes_to_the_loop_around_it() {
+    let line_with_lanes = |sizes| {
+        let explanation = Kernel::named("algebra/filter").with(sizes).call("explain", "--set level=basic").unwrap();
+        let notes = explanation["notes"].as_array().unwrap();
+        notes.iter().find(|note| note["text"].as_str().unwrap().contains("lanes")).unwrap()["line"].clone()
+    };
+    assert_eq!([line_with_lanes("taps=13"), line_with_lanes("taps=500")], [4, 6]);
+}
+
+#[test]
+fn a_small_grid_stays_on_one_thread_however_many_its_steps() {
+    assert_eq!(plan(&Kernel::new("hotspot", "rows=32 cols=32 steps=100000"), "")["units"], 1);
+}
