@@ -8,12 +8,10 @@ mod threads;
 
 pub use pipeline::{Pipeline, PipelineAxis, PipelineStage};
 
+use crate::build::{defining, local_array};
 use loopmill_affine::{Frame, Ranges, Sizes};
 use loopmill_analysis::{Analysis, ReduceOp, Role};
-use loopmill_ir::{
-    Array, ArrayId, BinOp, Block, Carried, End, If, Kernel, Known, Loop, Merge, Rewriter, Span, Stmt, Storage, Type,
-    Value, walk,
-};
+use loopmill_ir::{ArrayId, BinOp, Block, Carried, End, Kernel, Known, Loop, Rewriter, Span, Stmt, Type, Value, walk};
 use loopmill_plan::cpu::Plan;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -86,11 +84,12 @@ pub fn lower(analysis: &Analysis, plan: &Plan) -> Design {
     Design { kernel: lowering.kernel, fixed, vector_bytes: plan.vectors.bytes, schedules: lowering.schedules }
 }
 
-/// The integers that size arrays and loops. A number of time steps is left out, so that one build serves any.
+/// What sizes arrays, and the integers that size loops. A number of time steps is left out, so that one build serves any.
 fn compiled_in(analysis: &Analysis, plan: &Plan) -> Known {
     let kernel = &analysis.kernel;
     let mut sizes: Vec<Value> =
         kernel.arrays.iter().flat_map(|array| array.shape.iter().chain(&array.view)).copied().collect();
+    let of_arrays = kernel.values.leaves(sizes.clone());
     let is_time = |index| {
         plan.chains.iter().any(|tiling| analysis.chains[tiling.chain].time.as_ref().is_some_and(|t| t.index == index))
     };
@@ -99,7 +98,7 @@ fn compiled_in(analysis: &Analysis, plan: &Plan) -> Known {
         _ => sizes.extend(stmt.access().into_iter().flat_map(|access| &access.subscripts)),
     });
     let leaves = kernel.values.leaves(sizes);
-    analysis.sizes.only(|leaf| leaves.contains(&leaf) && kernel.values.ty(leaf).is_int())
+    analysis.sizes.only(|leaf| of_arrays.contains(&leaf) || leaves.contains(&leaf) && kernel.values.ty(leaf).is_int())
 }
 
 struct Lowering<'a> {
@@ -175,16 +174,7 @@ impl Lowering<'_> {
 
     /// A new local array of `length` elements, which the caller declares.
     fn workspace(&mut self, name: &str, element: Type, length: i64, span: Span) -> ArrayId {
-        let (name, shape) = (name.to_owned(), vec![self.kernel.values.index(length)]);
-        self.kernel.add_array(Array {
-            name,
-            element,
-            storage: Storage::Local,
-            shape,
-            open: false,
-            view: Vec::new(),
-            span,
-        })
+        local_array(&mut self.kernel, name, element, length, span)
     }
 
     fn index_leaf(&mut self, name: &str) -> Value {
@@ -222,9 +212,6 @@ impl Lowering<'_> {
 
     /// A statement that only defines each `(leaf, value)`.
     fn defining(&mut self, leaves: impl IntoIterator<Item = (Value, Value)>, span: Span) -> Option<Stmt> {
-        let merges: Vec<_> =
-            leaves.into_iter().map(|(result, value)| Merge { then: value, otherwise: value, result }).collect();
-        let cond = self.kernel.values.bool(true);
-        (!merges.is_empty()).then_some(Stmt::If(If { cond, then: Vec::new(), otherwise: Vec::new(), merges, span }))
+        defining(&mut self.kernel.values, leaves, span)
     }
 }
