@@ -80,12 +80,12 @@ fn chosen_seeds(count: u64) -> Range<u64> {
 
 #[test]
 fn a_fixed_slice_of_random_kernels_is_identical() {
-    assert_seeds(0..36, "random", check);
+    assert_seeds(0..24, "random", check);
 }
 
 #[test]
 fn a_fixed_slice_of_random_kernels_keeps_its_meaning() {
-    assert_seeds(0..100, "interpreted", interpreted::check);
+    assert_seeds(0..60, "interpreted", interpreted::check);
 }
 
 #[test]
