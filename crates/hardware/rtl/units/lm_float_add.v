@@ -71,13 +71,17 @@ module lm_float_add #(
         .y(sum7), .count(count7)
     );
 
-    wire sign7, infinite7, nan7;
-    wire [E-1:0] exponent7;
-    lm_unit_delay #(.W(E + 3), .CYCLES(3)) beside_normalise (
+    wire sign6, infinite6, nan6;
+    wire [E-1:0] exponent6;
+    lm_unit_delay #(.W(E + 3), .CYCLES(2)) beside_normalise (
         .clk(clk), .en(en),
-        .a({sign4 && !(opposite4 && ~|sum4), infinite4, nan4, exponent4 + 1'b1}),
-        .y({sign7, infinite7, nan7, exponent7})
+        .a({sign4 && !(opposite4 && ~|sum4), infinite4, nan4, exponent4}),
+        .y({sign6, infinite6, nan6, exponent6})
     );
+
+    reg sign7, infinite7, nan7;
+    reg [E-1:0] exponent7;  // of the sum's top bit
+    always @(posedge clk) if (en) {sign7, infinite7, nan7, exponent7} <= {sign6, infinite6, nan6, exponent6 + 1'b1};
 
     // 8: round.
     lm_float_pack #(.E(E), .M(M), .FLUSH(FLUSH)) pack (

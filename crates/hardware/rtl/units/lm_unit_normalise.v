@@ -1,5 +1,6 @@
 // Shifts `a` left until its top bit is set, but by no more than `limit` if `limited`. W is at most 64. Latency 3.
-// Each stage settles one base-4 digit of `count`, so a bit costs one 6-input LUT a stage.
+// Each stage shifts by one base-4 digit of `count` and finds the next. A digit that comes straight from a
+// register keeps synthesis from copying its logic into every bit of the shift.
 module lm_unit_normalise #(
     parameter W = 28
 ) (
@@ -8,47 +9,46 @@ module lm_unit_normalise #(
     input  wire [W-1:0] a,
     input  wire         limited,
     input  wire [5:0]   limit,
-    output wire [W-1:0] y,
-    output wire [5:0]   count
+    output reg  [W-1:0] y,
+    output reg  [5:0]   count
 );
-    wire [W-1:0] value[0:3];
-    wire [5:0] digits[0:3];  // those of the count so far, then the rest of the limit's
-    wire tight[0:3];         // whether the count so far equals the limit
+    localparam [W-1:0] ONES = {W{1'b1}};
 
-    assign value[0] = a;
-    assign digits[0] = limit;
-    assign tight[0] = limited;
-
-    genvar i;
-    generate
-        for (i = 0; i < 3; i = i + 1) begin : stage
-            localparam PLACE = 4 - 2 * i;
-            localparam STEP = 1 << PLACE;
-            localparam [W-1:0] ONES = {W{1'b1}};
-
-            wire [W-1:0] x = value[i];
-            wire [1:0] room = digits[i][PLACE+:2];
-            wire one = STEP < W && ~|(x & ~(ONES >> STEP)) && !(tight[i] && room == 2'd0);
-            wire two = 2 * STEP < W && ~|(x & ~(ONES >> 2 * STEP)) && !(tight[i] && !room[1]);
-            wire three = 3 * STEP < W && ~|(x & ~(ONES >> 3 * STEP)) && !(tight[i] && room != 2'd3);
-            wire [1:0] digit = {two, three || (one && !two)};
-
-            reg [W-1:0] shifted;
-            reg [5:0] settled;
-            reg still_tight;
-            always @(posedge clk) if (en) begin
-                if (digit[1]) shifted <= digit[0] ? x << 3 * STEP : x << 2 * STEP;
-                else shifted <= digit[0] ? x << STEP : x;
-                settled <= digits[i];
-                settled[PLACE+:2] <= digit;
-                still_tight <= tight[i] && digit == room;
-            end
-            assign value[i+1] = shifted;
-            assign digits[i+1] = settled;
-            assign tight[i+1] = still_tight;
+    // How many groups of `step` zeros lead `x`: at most 3, or `room` if `bound`.
+    function [1:0] groups(input [W-1:0] x, input integer step, input bound, input [1:0] room);
+        reg one, two, three;
+        begin
+            one = step < W && ~|(x & ~(ONES >> step)) && !(bound && room == 2'd0);
+            two = 2 * step < W && ~|(x & ~(ONES >> 2 * step)) && !(bound && !room[1]);
+            three = 3 * step < W && ~|(x & ~(ONES >> 3 * step)) && !(bound && room != 2'd3);
+            groups = {two, three || (one && !two)};
         end
-    endgenerate
+    endfunction
 
-    assign y = value[3];
-    assign count = digits[3];
+    function [W-1:0] shifted(input [W-1:0] x, input [1:0] digit, input integer step);
+        if (digit[1]) shifted = digit[0] ? x << 3 * step : x << 2 * step;
+        else shifted = digit[0] ? x << step : x;
+    endfunction
+
+    wire [1:0] sixteens = groups(a, 16, limited, limit[5:4]);
+    wire [W-1:0] coarse = shifted(a, sixteens, 16);
+    wire tight = limited && sixteens == limit[5:4]; // the count so far equals the limit
+
+    reg [W-1:0] coarse1, fine2;
+    reg [5:2] count1;
+    reg [5:0] count2;
+    reg [3:0] limit1;
+    reg tight1;
+    wire [W-1:0] fine = shifted(coarse1, count1[3:2], 4);
+
+    always @(posedge clk) if (en) begin
+        {coarse1, limit1, tight1} <= {coarse, limit[3:0], tight};
+        count1 <= {sixteens, groups(coarse, 4, tight, limit[3:2])};
+
+        fine2 <= fine;
+        count2 <= {count1, groups(fine, 1, tight1 && count1[3:2] == limit1[3:2], limit1[1:0])};
+
+        y <= shifted(fine2, count2[1:0], 1);
+        count <= count2;
+    end
 endmodule
