@@ -11,6 +11,10 @@ use tempfile::TempDir;
 /// The scalars that give a grid's size.
 const EXTENTS: [&str; 11] = ["n", "m", "inner", "rows", "cols", "ni", "nj", "nk", "nz", "ny", "nx"];
 
+/// Beyond these, the C itself leaves its arrays.
+const BOUNDED: [(&str, &str, (u64, u64)); 3] =
+    [("descending.c", "n", (11, u64::MAX)), ("signed_divmod.c", "n", (9, u64::MAX)), ("tail_short.c", "m", (0, 5))];
+
 #[derive(Clone)]
 pub struct Kernel {
     /// A file, or a name from the suite.
@@ -60,8 +64,10 @@ impl Kernel {
     /// With each of the grid's extents changed by `resize`.
     pub fn resized(&self, mut resize: impl FnMut(u64) -> u64) -> Self {
         let mut kernel = self.clone();
-        for (_, value) in kernel.arguments.iter_mut().filter(|(name, _)| EXTENTS.contains(&name.as_str())) {
-            *value = resize(value.parse().unwrap()).to_string();
+        for (name, value) in kernel.arguments.iter_mut().filter(|(name, _)| EXTENTS.contains(&name.as_str())) {
+            let bounds = BOUNDED.iter().find(|(file, own, _)| self.path.ends_with(file) && own == name);
+            let (least, most) = bounds.map_or((0, u64::MAX), |bounded| bounded.2);
+            *value = resize(value.parse().unwrap()).clamp(least, most).to_string();
         }
         kernel
     }

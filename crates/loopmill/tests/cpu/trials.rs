@@ -49,11 +49,7 @@ pub fn one_each(trials: Vec<Trial>, kernels: &[Kernel]) -> Vec<Trial> {
     trials.chunks(each).enumerate().map(|(at, own)| own[at % each].clone()).collect()
 }
 
-/// One case needs nine elements to stay within its arrays.
 pub fn tiny(kernels: &[Kernel]) -> Vec<Trial> {
-    let sized = |kernel: &Kernel| {
-        let least = if kernel.path.ends_with("signed_divmod.c") { 8 } else { 0 };
-        [1, 2, 3, 5].map(|extent| (kernel.resized(|_| least + extent), "--exact".to_owned()))
-    };
+    let sized = |kernel: &Kernel| [1, 2, 3, 5].map(|extent| (kernel.resized(|_| extent), "--exact".to_owned()));
     kernels.iter().flat_map(sized).collect()
 }
