@@ -8,7 +8,8 @@ fn plan(kernel: &Kernel, options: &str) -> Value {
 }
 
 fn depth(kernel: &Kernel) -> u64 {
-    plan(kernel, "")["depth"].as_u64().unwrap()
+    // Many threads share out the passes, and then need many.
+    plan(kernel, "--threads=2")["depth"].as_u64().unwrap()
 }
 
 #[test]
