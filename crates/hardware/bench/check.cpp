@@ -6,6 +6,7 @@
 #include <cstring>
 #include <fstream>
 #include <iterator>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -68,7 +69,7 @@ static long long first_difference(const Array &array, const Bytes &ours, const B
 
 int main(int count, char **given)
 {
-    std::vector<Bytes> ours, workspaces;
+    std::vector<Bytes> ours;
     for (const Array &array : ARRAYS)
         ours.push_back(read_file(std::string("inputs/") + array.name + ".bin"));
     std::vector<Bytes> expected = ours;
@@ -82,9 +83,10 @@ int main(int count, char **given)
         arrays.push_back(expected[at].data()), lengths.push_back(expected[at].size() / ARRAYS[at].element_bytes);
     loopmill_reference(scalars.data(), arrays.data(), lengths.data());
 
+    std::map<uint32_t, Bytes> workspaces;
     std::vector<lm_region> regions;
     for (const Master &master : MASTERS) {
-        Bytes &bytes = master.array < 0 ? workspaces.emplace_back(master.bytes) : ours[master.array];
+        Bytes &bytes = master.array < 0 ? workspaces.try_emplace(master.offset, master.bytes).first->second : ours[master.array];
         regions.push_back({bytes.data(), bytes.size(), master.offset});
     }
     lm_job job{WORDS.data(), WORDS.size(), regions.data(), LM_MEMORY};

@@ -44,7 +44,8 @@ public:
     {
     }
 
-    uint64_t base() const { return uint64_t(number + 1) << 36; }
+    // Masters for one array share its register, and so its address.
+    uint64_t base() const { return uint64_t(region.offset) << 36; }
     bool is_idle() const { return reads.empty() && addresses.empty() && words.empty() && writes.empty(); }
 
     // Takes what the master offers at the coming clock edge, and says whether anything moved.

@@ -1,6 +1,7 @@
 //! Arrays in block RAM, and those behind AXI4 masters with a cache for each load.
 
 use crate::datapath::{bits, literal, width};
+use crate::masters::{Master, Masters};
 use crate::netlist::{Netlist, plain};
 use loopmill_ir::{ArrayId, Known, Storage, Type};
 use loopmill_lower::fpga::{Cache, Design, Home};
@@ -8,37 +9,6 @@ use std::collections::BTreeMap;
 
 /// The longest write burst, which must not exceed 4 KiB.
 const BURST_BITS: i64 = 4;
-
-/// An AXI4 master's signals: name, whether the circuit drives it, and width (0 for the bus's, -8 for its bytes).
-const AXI_SIGNALS: [(&str, bool, i32); 27] = [
-    ("awvalid", true, 1),
-    ("awready", false, 1),
-    ("awaddr", true, 64),
-    ("awid", true, 1),
-    ("awlen", true, 8),
-    ("awsize", true, 3),
-    ("awburst", true, 2),
-    ("wvalid", true, 1),
-    ("wready", false, 1),
-    ("wdata", true, 0),
-    ("wstrb", true, -8),
-    ("wlast", true, 1),
-    ("bvalid", false, 1),
-    ("bready", true, 1),
-    ("bid", false, 1),
-    ("arvalid", true, 1),
-    ("arready", false, 1),
-    ("araddr", true, 64),
-    ("arid", true, 1),
-    ("arlen", true, 8),
-    ("arsize", true, 3),
-    ("arburst", true, 2),
-    ("rvalid", false, 1),
-    ("rready", true, 1),
-    ("rdata", false, 0),
-    ("rid", false, 1),
-    ("rlast", false, 1),
-];
 
 pub(crate) struct Request {
     pub when: String,
@@ -51,17 +21,9 @@ pub(crate) struct Arrays {
     /// For each array on the board, the prefix of each cache's signals.
     caches: BTreeMap<ArrayId, Vec<String>>,
     stores: BTreeMap<ArrayId, Vec<(Request, String)>>,
-}
-
-/// What the rest of the circuit must know of the masters.
-#[derive(Default)]
-pub(crate) struct Masters {
-    /// In the order of their numbers.
-    pub arrays: Vec<ArrayId>,
-    /// While any of these is high, the circuit holds.
-    pub holds: Vec<String>,
-    /// When all of these are high, memory is up to date.
-    pub stored: Vec<String>,
+    /// Tokens at which all stores must leave, and those at which all caches must forget.
+    pub flushes: Vec<String>,
+    pub stale: Vec<String>,
 }
 
 pub(crate) fn name(design: &Design, array: ArrayId) -> String {
@@ -101,7 +63,7 @@ impl Arrays {
                 ["store", "store_offset", "store_value", "fill_word"].map(|port| (port, format!("{name}_{port}")));
             let named: Vec<_> = signals.iter().map(|&(port, _)| (port, signal(port))).chain(shared).collect();
             let mut ports =
-                vec![("clk", "clk"), ("en", "en"), ("clear", "clear"), ("load", &of.when), ("offset", &of.offset)];
+                vec![("clk", "clk"), ("en", "en"), ("clear", "stale"), ("load", &of.when), ("offset", &of.offset)];
             ports.extend(named.iter().map(|(port, signal)| (*port, signal.as_str())));
             let sizes = [
                 ("ELEMENT", element),
@@ -122,23 +84,26 @@ impl Arrays {
         self.stores.entry(array).or_default().push((request, value));
     }
 
-    /// Adds the arrays themselves. One on the board needs a signal `NAME_base`.
-    pub fn finish(self, netlist: &mut Netlist, design: &Design) -> Masters {
-        let mut masters = Masters::default();
+    /// Adds the arrays that loads and stores have named. One on the board needs a signal `NAME_base`.
+    pub fn finish(self, netlist: &mut Netlist, design: &Design, masters: &mut Masters) {
+        let any =
+            |first: &str, others: &[String]| others.iter().fold(first.to_owned(), |any, own| format!("{any} || {own}"));
+        for (name, expression) in [("flushes", any("finishing", &self.flushes)), ("stale", any("clear", &self.stale))] {
+            netlist.wire(name, 1);
+            netlist.assign(name, &expression);
+            netlist.may_be_unused(name);
+        }
         for (&array, &home) in &design.homes {
-            let place = if home == Home::Board {
-                format!("behind m_axi_gmem{}", masters.arrays.len())
-            } else {
-                "on the chip".into()
-            };
-            netlist.comment(&format!("The array {}, {place}.", plain(&design.kernel[array].name)));
+            if home == Home::Board && !self.caches.contains_key(&array) && !self.stores.contains_key(&array) {
+                continue;
+            }
+            netlist.comment(&format!("The array {}.", plain(&design.kernel[array].name)));
             self.merge_stores(netlist, design, array);
             match home {
                 Home::Chip(length) => on_chip(netlist, design, array, length),
-                Home::Board => self.on_board(netlist, design, array, &mut masters),
+                Home::Board => self.on_board(netlist, design, array, masters),
             }
         }
-        masters
     }
 
     /// No two stores to an array fall into the same cycle.
@@ -167,76 +132,43 @@ impl Arrays {
     }
 
     fn on_board(&self, netlist: &mut Netlist, design: &Design, array: ArrayId, masters: &mut Masters) {
-        let (name, bus, number) = (name(design, array), 8 * design.bus_bytes, masters.arrays.len());
-        let (axi, own) = (|port: &str| format!("m_axi_gmem{number}_{port}"), |port: &str| format!("{name}_{port}"));
-        for (port, is_driven, width) in AXI_SIGNALS {
-            let width = if width > 0 { width as u32 } else { bus / width.unsigned_abs().max(1) };
-            if is_driven {
-                netlist.output(&axi(port), width);
-            } else {
-                netlist.input(&axi(port), width);
-                netlist.may_be_unused(&axi(port));
-            }
-        }
-        let size = format!("3'd{}", design.bus_bytes.ilog2());
-        let constants =
-            [("awid", "1'b0"), ("arid", "1'b0"), ("awsize", &size), ("arsize", &size), ("awburst", "2'b01")];
-        let constants = constants.into_iter().chain([("arburst", "2'b01"), ("bready", "1'b1"), ("rready", "1'b1")]);
-        constants.for_each(|(port, constant)| netlist.assign(&axi(port), constant));
-        let caches = self.caches.get(&array).map_or(&[][..], Vec::as_slice);
+        let (name, bus, master) = (name(design, array), 8 * design.bus_bytes, masters.add(netlist, design, array));
+        let own = |port: &str| format!("{name}_{port}");
+        let (caches, is_stored) =
+            (self.caches.get(&array).map_or(&[][..], Vec::as_slice), self.stores.contains_key(&array));
         let all = |port: &str| {
             format!("{{{}}}", caches.iter().rev().map(|own| format!("{own}_{port}")).collect::<Vec<_>>().join(", "))
         };
-        let side = |netlist: &mut Netlist,
-                    module,
-                    sizes: &[(&str, i64)],
-                    inner: Vec<(&str, String)>,
-                    outer: &[&'static str]| {
-            let named: Vec<_> = inner.into_iter().chain(outer.iter().map(|&port| (port, axi(port)))).collect();
-            let ports = named.iter().map(|(port, signal)| (*port, signal.as_str()));
-            netlist.instance(
-                module,
-                sizes,
-                &[("clk", "clk"), ("reset", "reset")].into_iter().chain(ports).collect::<Vec<_>>(),
-            );
-        };
         netlist.wire(&own("stored"), 1);
-        if self.stores.contains_key(&array) {
+        if is_stored {
             netlist.wire(&own("full"), 1);
             let flush =
-                if caches.is_empty() { "finishing".to_owned() } else { format!("finishing || (|{})", all("wants")) };
+                if caches.is_empty() { "flushes".to_owned() } else { format!("flushes || (|{})", all("wants")) };
             let mut inner: Vec<_> = ["base", "store", "full", "stored"].map(|port| (port, own(port))).into();
             inner.extend([("offset", own("store_offset")), ("value", own("store_value")), ("flush", flush)]);
             let sizes =
                 [("ELEMENT", element_bits(design, array).into()), ("BUS", bus.into()), ("BURST_BITS", BURST_BITS)];
-            let outer =
-                ["awvalid", "awready", "awaddr", "awlen", "wvalid", "wready", "wdata", "wstrb", "wlast", "bvalid"];
-            side(netlist, "lm_writer", &sizes, inner, &outer);
+            master.connect(netlist, "lm_writer", &sizes, inner, &Master::WRITES);
             masters.holds.push(own("full"));
         } else {
             netlist.assign(&own("stored"), "1'b1");
-            ["awvalid", "awaddr", "awlen", "wvalid", "wdata", "wstrb", "wlast"]
-                .iter()
-                .for_each(|port| netlist.assign(&axi(port), "0"));
         }
-        if caches.is_empty() {
-            ["arvalid", "araddr", "arlen"].iter().for_each(|port| netlist.assign(&axi(port), "0"));
-        } else {
+        if !caches.is_empty() {
             netlist.wire(&own("fill_word"), bus);
-            netlist.assign(&own("fill_word"), &axi("rdata"));
-            let inner = vec![
-                ("base", own("base")),
-                ("stored", own("stored")),
-                ("wants", all("wants")),
-                ("bursts", all("burst")),
-                ("fill", all("fill")),
-            ];
-            let outer = ["arvalid", "arready", "araddr", "arlen", "rvalid", "rlast"];
-            side(netlist, "lm_reader", &[("BUS", bus.into()), ("CACHES", caches.len() as i64)], inner, &outer);
+            netlist.assign(&own("fill_word"), &master.signal("rdata"));
+            let mut inner: Vec<_> = ["base", "stored"].map(|port| (port, own(port))).into();
+            inner.extend([("wants", all("wants")), ("bursts", all("burst")), ("fill", all("fill"))]);
+            master.connect(
+                netlist,
+                "lm_reader",
+                &[("BUS", bus.into()), ("CACHES", caches.len() as i64)],
+                inner,
+                &Master::LINES,
+            );
         }
+        master.tie_off(netlist, !caches.is_empty(), is_stored);
         masters.holds.extend(caches.iter().map(|cache| format!("{cache}_missing")));
         masters.stored.push(own("stored"));
-        masters.arrays.push(array);
     }
 }
 

@@ -12,6 +12,7 @@ pub(crate) struct Datapath<'a> {
     signals: BTreeMap<Value, String>,
     /// For the values that flow through a pipeline: when their operands are taken, and when they are there.
     cycles: BTreeMap<Value, (u32, u32)>,
+    aliases: BTreeMap<Value, (Value, u32)>,
     /// By how many cycles each is needed later.
     taps: BTreeMap<Value, BTreeSet<u32>>,
 }
@@ -50,15 +51,15 @@ pub fn latency(values: &Values, value: Value, style: Style) -> Option<u32> {
 
 impl<'a> Datapath<'a> {
     pub fn new(values: &'a Values, style: Style) -> Self {
-        let (netlist, signals, cycles, taps) = Default::default();
-        Self { netlist, values, style, signals, cycles, taps }
+        let (netlist, signals, cycles, aliases, taps) = Default::default();
+        Self { netlist, values, style, signals, cycles, aliases, taps }
     }
 
     pub fn width_of(&self, value: Value) -> u32 {
         width(self.values.ty(value))
     }
 
-    pub fn name_for(&mut self, value: Value) -> String {
+    fn name_for(&mut self, value: Value) -> String {
         self.netlist.fresh(self.values.name(value).filter(|name| !name.is_empty()).unwrap_or("t"))
     }
 
@@ -76,6 +77,20 @@ impl<'a> Datapath<'a> {
         name
     }
 
+    /// A new wire for `leaf`.
+    pub fn wire(&mut self, leaf: Value) -> String {
+        let name = self.name_for(leaf);
+        self.netlist.wire(&name, self.width_of(leaf));
+        self.bind(leaf, &name);
+        name
+    }
+
+    /// `leaf` is what the leaf `of` was so many `cycles` ago, and shares its delay line.
+    pub fn alias(&mut self, leaf: Value, of: Value, cycles: u32) {
+        let (of, earlier) = self.aliases.get(&of).copied().unwrap_or((of, 0));
+        self.aliases.insert(leaf, (of, earlier + cycles));
+    }
+
     pub fn let_flow(&mut self, cycles: &BTreeMap<Value, (u32, u32)>) {
         self.cycles.extend(cycles);
     }
@@ -85,14 +100,16 @@ impl<'a> Datapath<'a> {
         if let Some(scalar) = self.values.constant_of(value) {
             return literal(bits(scalar), self.width_of(value));
         }
+        let delay = self.cycles.get(&value).map_or(0, |cycles| cycle - cycles.1);
+        let (value, earlier) = self.aliases.get(&value).copied().unwrap_or((value, 0));
         if !self.signals.contains_key(&value) {
             for own in self.values.cone([value]) {
-                if !self.signals.contains_key(&own) && self.values.constant_of(own).is_none() {
+                if !self.signals.contains_key(&own) && !matches!(self.values.op(own), Op::Const(_) | Op::Leaf) {
                     self.operator(own);
                 }
             }
         }
-        match self.cycles.get(&value).map_or(0, |cycles| cycle - cycles.1) {
+        match delay + earlier {
             0 => self.signals[&value].clone(),
             delay => {
                 self.taps.entry(value).or_default().insert(delay);

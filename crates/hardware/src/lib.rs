@@ -1,7 +1,9 @@
 //! Designs as Verilog, with a test bench. Nothing is chosen here.
 
 mod arrays;
+mod cascade;
 mod datapath;
+mod masters;
 mod netlist;
 mod steps;
 mod top;

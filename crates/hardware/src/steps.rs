@@ -3,6 +3,7 @@
 
 use crate::arrays::{Arrays, Request};
 use crate::datapath::Datapath;
+use crate::masters::Masters;
 use loopmill_ir::{Merge, Span, Value};
 use loopmill_lower::fpga::{Action, Design, Effect, LOAD_CYCLES, Pipeline, Region, Step, Trip};
 
@@ -10,12 +11,13 @@ pub(crate) struct Control<'a> {
     pub design: &'a Design,
     pub datapath: Datapath<'a>,
     pub arrays: Arrays,
+    pub masters: Masters,
     /// For each check: when it fails, and what the circuit then reports.
     pub faults: Vec<String>,
 }
 
 /// A token, and where it is in each of the cycles after.
-struct Relay {
+pub(crate) struct Relay {
     first: String,
     later: String,
     /// The cycle of `first`.
@@ -23,7 +25,7 @@ struct Relay {
 }
 
 impl Relay {
-    fn at(&self, cycle: u32) -> String {
+    pub fn at(&self, cycle: u32) -> String {
         if cycle == self.start { self.first.clone() } else { format!("{}[{cycle}]", self.later) }
     }
 }
@@ -33,17 +35,18 @@ impl Control<'_> {
         steps.iter().fold(go, |go, step| match step {
             Step::Straight(region) => self.straight(region, go),
             Step::Pipeline(pipeline) => self.pipeline(pipeline, &go),
+            Step::Cascade(cascade) => self.cascade(cascade, &go),
             Step::Loop { trip, test, body } => self.looped(trip, test, body, &go),
             Step::Branch { cond, arms, merges, span } => self.branch((*cond, *span), arms, merges, &go),
         })
     }
 
-    fn say(&mut self, span: Span, text: &str) {
+    pub fn say(&mut self, span: Span, text: &str) {
         self.datapath.netlist.comment(&format!("Line {}: {text}", span.line));
     }
 
     /// Passes `first`, of cycle `start`, on until cycle `end`.
-    fn relay(&mut self, hint: &str, first: String, (start, end): (u32, u32)) -> Relay {
+    pub fn relay(&mut self, hint: &str, first: String, (start, end): (u32, u32)) -> Relay {
         let netlist = &mut self.datapath.netlist;
         let later = netlist.fresh(hint);
         if end > start {
@@ -120,12 +123,7 @@ impl Control<'_> {
         [&starts, &takes_place].into_iter().for_each(|token| netlist.wire(token, 1));
         let (undecided, live) = (self.relay("entered", starts.clone(), (0, decided)), (decided, region.length - 1));
         let live = self.relay("trip", takes_place.clone(), live);
-        let currents: Vec<String> = trip.variables.iter().map(|own| self.datapath.name_for(own.current)).collect();
-        for (variable, current) in trip.variables.iter().zip(&currents) {
-            let width = self.datapath.width_of(variable.current);
-            self.datapath.netlist.wire(current, width);
-            self.datapath.bind(variable.current, current);
-        }
+        let currents: Vec<String> = trip.variables.iter().map(|own| self.datapath.wire(own.current)).collect();
         let goes_on = self.datapath.at(trip.goes_on, decided);
         let netlist = &mut self.datapath.netlist;
         netlist.on_edge(&format!("if (clear) {begins} <= 0; else if (en) {begins} <= {go};"));

@@ -1,7 +1,8 @@
 //! A design's top module: the registers that a host sets, and the start and end of a run.
 
-use crate::arrays::{self, Arrays, Masters};
+use crate::arrays::{self, Arrays};
 use crate::datapath::{Datapath, width};
+use crate::masters::Masters;
 use crate::netlist::{Netlist, plain};
 use crate::steps::Control;
 use crate::units::{self, Style};
@@ -11,13 +12,21 @@ use loopmill_lower::fpga::{Design, Home};
 
 const FIRST_ARGUMENT: u32 = 0x10;
 
-const FIXED_PARTS: [(&str, &str, &str); 6] = [
-    ("lm_cache", "lm_cache.v", include_str!("../rtl/lm_cache.v")),
-    ("lm_control", "lm_control.v", include_str!("../rtl/lm_control.v")),
-    ("lm_delay", "lm_delay.v", include_str!("../rtl/lm_delay.v")),
-    ("lm_reader", "lm_reader.v", include_str!("../rtl/lm_reader.v")),
-    ("lm_writer", "lm_fifo.v", include_str!("../rtl/lm_fifo.v")),
-    ("lm_writer", "lm_writer.v", include_str!("../rtl/lm_writer.v")),
+/// Each file, with the modules that need it.
+const FIXED_PARTS: [(&str, &str, &[&str]); 13] = [
+    ("lm_bursts.v", include_str!("../rtl/lm_bursts.v"), &["lm_sink", "lm_source"]),
+    ("lm_cache.v", include_str!("../rtl/lm_cache.v"), &["lm_cache"]),
+    ("lm_control.v", include_str!("../rtl/lm_control.v"), &["lm_control"]),
+    ("lm_delay.v", include_str!("../rtl/lm_delay.v"), &["lm_delay"]),
+    ("lm_fifo.v", include_str!("../rtl/lm_fifo.v"), &["lm_sink", "lm_source", "lm_writer"]),
+    ("lm_gather.v", include_str!("../rtl/lm_gather.v"), &["lm_gather"]),
+    ("lm_line.v", include_str!("../rtl/lm_line.v"), &["lm_line"]),
+    ("lm_position.v", include_str!("../rtl/lm_position.v"), &["lm_position"]),
+    ("lm_reader.v", include_str!("../rtl/lm_reader.v"), &["lm_reader"]),
+    ("lm_sink.v", include_str!("../rtl/lm_sink.v"), &["lm_sink"]),
+    ("lm_source.v", include_str!("../rtl/lm_source.v"), &["lm_source"]),
+    ("lm_timer.v", include_str!("../rtl/lm_timer.v"), &["lm_timer"]),
+    ("lm_writer.v", include_str!("../rtl/lm_writer.v"), &["lm_writer"]),
 ];
 
 /// The AXI4-Lite port: name, whether the circuit drives it, and width.
@@ -44,16 +53,19 @@ pub fn build(design: &Design, style: Style) -> Circuit {
     let (registers, reports) = registers(design);
     control_port(&mut datapath.netlist, reports);
     registers.iter().for_each(|register| connect(&mut datapath, design, register));
-    let mut control = Control { design, datapath, arrays: Arrays::default(), faults: Vec::new() };
+    let mut control =
+        Control { design, datapath, arrays: Arrays::default(), masters: Masters::default(), faults: Vec::new() };
     let done = control.steps(&design.steps, "go".to_owned());
-    let mut netlist = control.datapath.finish();
-    let masters = control.arrays.finish(&mut netlist, design);
+    let (mut netlist, mut masters) = (control.datapath.finish(), control.masters);
+    control.arrays.finish(&mut netlist, design, &mut masters);
     run(&mut netlist, &masters, &done, control.faults);
 
     let name = format!("{}_kernel", plain(&design.kernel.name));
     let mut files = vec![(format!("{name}.v"), netlist.text(&name, &heading(design, &registers, reports)))];
-    let fixed = FIXED_PARTS.iter().filter(|part| netlist.modules().contains_key(part.0)).map(|part| (part.1, part.2));
-    let operators = netlist.modules().keys().copied().filter(|module| FIXED_PARTS.iter().all(|part| part.0 != *module));
+    let fixed = FIXED_PARTS.iter().filter(|part| part.2.iter().any(|user| netlist.modules().contains_key(user)));
+    let fixed = fixed.map(|part| (part.0, part.1));
+    let operators =
+        netlist.modules().keys().copied().filter(|own| FIXED_PARTS.iter().all(|part| !part.2.contains(own)));
     files.extend(fixed.chain(units::sources(operators)).map(|(file, text)| (file.to_owned(), text.to_owned())));
     let float_units = netlist.modules().iter().filter(|own| own.0.starts_with("lm_float")).map(|own| own.1).sum();
     Circuit { float_units, name, files, registers, reports, masters: masters.arrays, bus_bytes: design.bus_bytes }
@@ -135,10 +147,9 @@ fn run(netlist: &mut Netlist, masters: &Masters, done: &str, faults: Vec<String>
     let holds = netlist.named("holds", 1, &holds);
     netlist.assign("en", &format!("running && !finishing && !{holds}"));
     netlist.assign("clear", "reset || starts");
-    netlist.assign(
-        "ends",
-        &masters.stored.iter().fold(format!("finishing && !{holds}"), |all, own| format!("{all} && {own}")),
-    );
+    netlist.wire("stored", 1);
+    netlist.assign("stored", &masters.stored.iter().fold("1'b1".to_owned(), |all, own| format!("{all} && {own}")));
+    netlist.assign("ends", &format!("finishing && stored && !{holds}"));
     let counters = ["if (running) cycles <= cycles + 1;", "if (en) {go, advances} <= {1'b0, advances + 32'd1};"];
     counters.iter().for_each(|&statement| netlist.on_shared_edge(statement.to_owned()));
     netlist.on_shared_edge(format!("if (en && {done}) finishing <= 1;"));

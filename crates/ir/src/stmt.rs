@@ -48,6 +48,8 @@ pub struct Require {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     DivisionByZero,
+    /// The sizes do not suit a circuit's lanes or line buffers.
+    Unsuited,
     /// `axis` is an axis of the array's view, or `None` for a subscript that counts from its start.
     OutOfBounds {
         array: ArrayId,

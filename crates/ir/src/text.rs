@@ -202,6 +202,7 @@ impl Printer<'_, '_> {
             Stmt::Declare(array) => format!("declare {}", self.kernel[*array].name),
             Stmt::Require(require) => {
                 let fault = match require.fault {
+                    Fault::Unsuited => "unsuited sizes".to_owned(),
                     Fault::DivisionByZero => "division by zero".to_owned(),
                     Fault::OutOfBounds { array, axis: None } => format!("outside {}", self.kernel[array].name),
                     Fault::OutOfBounds { array, axis: Some(axis) } => {

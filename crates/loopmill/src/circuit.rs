@@ -5,8 +5,8 @@ use loopmill_analysis::Analysis;
 use loopmill_device::Fpga;
 use loopmill_hardware::units::{self, Style};
 use loopmill_hardware::{self as hardware, Argument, Circuit};
-use loopmill_lower::fpga::{self as lower, Design};
-use loopmill_model::fpga::{Bus, Prediction, predict};
+use loopmill_lower::fpga::Design;
+use loopmill_model::fpga::{Bus, Prediction, design, predict};
 use loopmill_plan::Settings;
 use loopmill_runtime::rtl::{Backing, Memory, Simulator, Word};
 use std::path::PathBuf;
@@ -33,9 +33,8 @@ pub struct Hardware<'a> {
 
 impl<'a> Hardware<'a> {
     pub fn build(analysis: &Analysis, device: &'a Fpga, settings: &Settings, fixed: &[String]) -> Result<Self> {
-        let counts = [("lanes", settings.lanes), ("depth", settings.depth), ("units", settings.units)];
-        if let Some((key, _)) = counts.iter().find(|(_, count)| *count > Some(1)) {
-            let message = format!("a circuit with `{key}` above 1 is not available in this version");
+        if settings.units > Some(1) {
+            let message = "a circuit with several `units` is not available in this version";
             return Err(Error::new(
                 Status::Missing,
                 message,
@@ -46,8 +45,7 @@ impl<'a> Hardware<'a> {
         let is_named = |leaf| kernel.scalars.iter().any(|param| param.value == leaf && fixed.contains(&param.name));
         // The normal form holds only at the values that it has relied on.
         let fixed = analysis.sizes.only(|leaf| is_named(leaf) || analysis.sizes.pinned().contains(&leaf));
-        let design =
-            lower::lower(analysis, &fixed, Bus::of(device).bytes, &|values, of| hardware::latency(values, of, style));
+        let design = design(analysis, device, settings, &fixed, &|values, of| hardware::latency(values, of, style));
         let design = design.map_err(|diagnostic| Error::refused(diagnostic, &kernel.files))?;
         let (circuit, prediction) = (hardware::build(&design, style), predict(analysis, &design, device));
         Ok(Self { device, design, circuit, prediction })

@@ -27,6 +27,7 @@ impl Failure<'_> {
             return Error::Internal(format!("the kernel reported a fault at the unknown site {site}"));
         };
         let (message, what, help) = match check.fault {
+            Fault::Unsuited => ("the sizes do not suit this circuit".to_owned(), "size", "build it at these sizes"),
             Fault::DivisionByZero => (
                 "an integer is divided by zero".to_owned(),
                 "divisor",

@@ -62,7 +62,7 @@ fn text(record: &Record, options: &Run) -> String {
         let units = if simulation.is_behavioural { ", with behavioural float units" } else { "" };
         format!("{}{predicted} at an assumed {} MHz{units}", simulation.cycles, simulation.mhz)
     });
-    let pipelines = record.plan.notes.iter().filter(|note| record.simulation.is_some() && note.text != "II = 1");
+    let pipelines = record.plan.notes.iter().filter(|note| record.simulation.is_some() && note.text.contains(':'));
     let pipelines: Vec<String> = pipelines.map(|note| format!("line {}: {}", note.span.line, note.text)).collect();
     let serial = record.serial_loops();
     let written = options.running.outputs.iter().filter(|_| !record.has_failed());

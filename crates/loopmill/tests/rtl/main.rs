@@ -7,6 +7,7 @@ mod generate;
 #[path = "../cpu/kernels.rs"]
 #[allow(dead_code, reason = "the other back ends' tests use the rest")]
 mod kernels;
+mod streams;
 mod timing;
 #[path = "../cpu/trials.rs"]
 #[allow(dead_code, reason = "the other back ends' tests use the rest")]

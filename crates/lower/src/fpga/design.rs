@@ -3,6 +3,7 @@
 //! Every value has an operator of its own that never stops. Outside pipelines its operands stay as they are until it
 //! is no longer needed, so a step only waits long enough. Inside one they flow, and wait for each other in delay lines.
 
+use super::Cascade;
 use loopmill_ir::{ArrayId, Carried, Kernel, Known, Merge, Require, Span, Value};
 use std::collections::BTreeMap;
 
@@ -35,6 +36,7 @@ pub enum Home {
 pub enum Step {
     Straight(Region),
     Pipeline(Pipeline),
+    Cascade(Cascade),
     /// A loop around other loops. `test` only waits for `trip.goes_on`.
     Loop {
         trip: Trip,
@@ -54,6 +56,8 @@ pub enum Step {
 pub struct Trip {
     pub variables: Vec<Carried>,
     pub goes_on: Value,
+    /// The mean number of trips, if the sizes tell it.
+    pub count: Option<f64>,
     pub span: Span,
 }
 
@@ -175,6 +179,7 @@ impl Step {
         let mut operands: Vec<Value> = self.effects().iter().flat_map(Effect::operands).collect();
         match self {
             Self::Straight(_) => {}
+            Self::Cascade(cascade) => operands.extend(cascade.operands()),
             Self::Pipeline(Pipeline { trip, .. }) | Self::Loop { trip, .. } => {
                 operands.extend(trip.variables.iter().flat_map(|own| [own.initial, own.next]).chain([trip.goes_on]));
             }

@@ -1,11 +1,13 @@
-//! Any kernel as a scheduled circuit: each innermost loop a pipeline, and the loops around it a sequence of steps.
+//! Any kernel as a scheduled circuit: chains as cascades, other innermost loops as pipelines, and the rest as steps.
 
+mod cascade;
 mod constraints;
 mod design;
 pub mod functions;
 mod schedule;
 mod steps;
 
+pub use cascade::{Cascade, Flow, Gather, Instance, Line, Streamed, Transfer};
 pub use design::{Action, Bound, Cache, Design, Effect, Home, LOAD_CYCLES, Pipeline, Region, Step, Trip};
 
 use loopmill_analysis::Analysis;
@@ -16,11 +18,31 @@ use std::collections::{BTreeMap, BTreeSet};
 pub type Latency<'a> = &'a dyn Fn(&Values, Value) -> Option<u32>;
 
 /// The `fixed` scalars are built in. `bus_bytes` is a power of two from 16 to 128.
-pub fn lower(analysis: &Analysis, fixed: &Known, bus_bytes: u32, latency: Latency) -> Result<Design, Diagnostic> {
+pub fn lower(
+    analysis: &Analysis,
+    fixed: &Known,
+    streams: &[Streamed],
+    bus_bytes: u32,
+    latency: Latency,
+) -> Result<Design, Diagnostic> {
     let mut kernel = Kernel { body: Vec::new(), ..analysis.kernel.clone() };
     let as_built = Rewriter::with(fixed.iter().map(|(leaf, value)| (leaf, kernel.values.constant(value))));
-    let (seen, homes, checks) = Default::default();
-    let mut lowering = Lowering { analysis, kernel, fixed, bus_bytes, latency, as_built, seen, homes, checks };
+    let (seen, homes, checks, cascades) = Default::default();
+    let trips = analysis.loops.iter().map(|(&index, facts)| (index, facts.trips)).collect();
+    let mut lowering = Lowering {
+        analysis,
+        kernel,
+        fixed,
+        streams,
+        bus_bytes,
+        latency,
+        as_built,
+        seen,
+        homes,
+        checks,
+        cascades,
+        trips,
+    };
     let mut steps = lowering.steps(&analysis.kernel.body, None)?;
     lowering.schedule(&mut steps, analysis.sizes.known.iter().map(|(leaf, _)| leaf).collect(), Vec::new());
     let Lowering { kernel, homes, checks, .. } = lowering;
@@ -31,6 +53,7 @@ struct Lowering<'a> {
     analysis: &'a Analysis,
     kernel: Kernel,
     fixed: &'a Known,
+    streams: &'a [Streamed],
     bus_bytes: u32,
     latency: Latency<'a>,
     /// From the kernel's values to the circuit's, for those that have been `seen`.
@@ -38,6 +61,9 @@ struct Lowering<'a> {
     seen: BTreeSet<Value>,
     homes: BTreeMap<ArrayId, Home>,
     checks: Vec<Require>,
+    /// By the index of the empty loop that stands for each.
+    cascades: BTreeMap<Value, Cascade>,
+    trips: BTreeMap<Value, Option<f64>>,
 }
 
 impl Lowering<'_> {

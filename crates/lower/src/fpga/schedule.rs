@@ -39,6 +39,9 @@ impl Lowering<'_> {
                     self.pipeline(pipeline, &settled);
                     settled.extend(pipeline.trip.variables.iter().map(|variable| variable.result));
                 }
+                Step::Cascade(cascade) => {
+                    settled.extend(cascade.stages.iter().flat_map(|own| &own.gathers).map(|own| own.total))
+                }
                 Step::Loop { trip, test, body } => {
                     let mut inside = settled.clone();
                     inside.extend(trip.variables.iter().map(|variable| variable.current));
@@ -116,6 +119,18 @@ impl Lowering<'_> {
             |(&value, &(event, latency)): (&Value, &(usize, u32))| (value, (cycles[event], cycles[event] + latency));
         (pipeline.interval, pipeline.bound_by, pipeline.cycles) =
             (interval, why, events.values.iter().map(both).collect());
+    }
+
+    /// The cycles of what flows from `inputs`, all there in cycle 0, to `results`; and the cycle in which those all are.
+    pub(super) fn flowing(&self, inputs: &BTreeSet<Value>, results: &[Value]) -> (BTreeMap<Value, (u32, u32)>, u32) {
+        let (values, mut cycles) = (&self.kernel.values, BTreeMap::<Value, (u32, u32)>::new());
+        for value in values.cone(results.iter().copied()) {
+            let taken = values.op(value).operands().iter().filter_map(|own| cycles.get(own)).map(|own| own.1).max();
+            let taken = taken.or(inputs.contains(&value).then_some(0));
+            cycles.extend(taken.map(|taken| (value, (taken, taken + (self.latency)(values, value).unwrap_or(0)))));
+        }
+        let length = results.iter().filter_map(|result| cycles.get(result)).map(|own| own.1).fold(1, u32::max);
+        (cycles, length)
     }
 
     /// The events of `effects`, after those of the values that come `first`.

@@ -6,7 +6,7 @@ use loopmill_affine::Poly;
 use loopmill_ir::{
     Access, BinOp, Carried, Cmp, Diagnostic, End, Loop, Op, Require, Span, Stmt, Storage, Type, UnOp, Value, walk,
 };
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 /// Offsets are 32-bit numbers.
 const MOST_ELEMENTS: i64 = u32::MAX as i64;
@@ -29,8 +29,16 @@ impl Lowering<'_> {
     /// Straight steps alternate with the others, and stand first and last.
     pub(super) fn steps(&mut self, block: &[Stmt], around: Option<&Loop>) -> Lowered<Vec<Step>> {
         let (mut steps, mut effects) = (Vec::new(), Vec::new());
-        for stmt in block {
+        let (chains, mut rest) = (&self.analysis.chains, VecDeque::from(block.to_vec()));
+        while let Some(stmt) = &rest.pop_front() {
+            let first = stmt.as_loop().map(|looped| looped.index);
+            if let Some(streamed) = self.streams.iter().find(|own| first == Some(chains[own.chain].first)) {
+                rest.drain(..chains[streamed.chain].statements - 1);
+                self.passes(streamed)?.into_iter().rev().for_each(|stmt| rest.push_front(stmt));
+                continue;
+            }
             let step = match stmt {
+                Stmt::Loop(looped) if let Some(cascade) = self.cascades.remove(&looped.index) => Step::Cascade(cascade),
                 Stmt::Loop(looped) if looped.is_innermost() => {
                     let (mut region, trip) = (Region::default(), self.trip_start(looped)?);
                     let always = self.kernel.values.bool(true);
@@ -77,7 +85,7 @@ impl Lowering<'_> {
         for variable in &mut variables {
             variable.initial = self.built(variable.initial, span)?;
         }
-        Ok(Trip { variables, goes_on: self.built(goes_on, span)?, span })
+        Ok(Trip { variables, goes_on: self.built(goes_on, span)?, count: self.trips[&looped.index], span })
     }
 
     fn trip_end(&mut self, mut trip: Trip) -> Lowered<Trip> {
@@ -125,12 +133,7 @@ impl Lowering<'_> {
                 }
                 Stmt::Declare(_) | Stmt::Loop(_) => continue,
             };
-            if self.kernel.values.int_of(when) != Some(0) {
-                effects.push(Effect { action, when, cycle: 0, span });
-            } else if let Action::Load { result, .. } = action {
-                let nothing = self.kernel.values.int(self.kernel.values.ty(result), 0);
-                self.as_built.bind(result, nothing);
-            }
+            effects.push(Effect { action, when, cycle: 0, span });
         }
         Ok(())
     }
@@ -144,7 +147,7 @@ impl Lowering<'_> {
     }
 
     /// `value` with the fixed scalars put in, and with only such operations as have an operator.
-    fn built(&mut self, value: Value, span: Span) -> Lowered<Value> {
+    pub(super) fn built(&mut self, value: Value, span: Span) -> Lowered<Value> {
         let values = &mut self.kernel.values;
         for own in values.cone([value]) {
             if !self.seen.insert(own) {

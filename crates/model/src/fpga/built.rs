@@ -4,12 +4,14 @@ use crate::Limit;
 use loopmill_analysis::Analysis;
 use loopmill_device::Fpga;
 use loopmill_ir::ArrayId;
-use loopmill_lower::fpga::{Action, Bound, Design, Effect, Home, Pipeline, Step, Trip};
+use loopmill_lower::fpga::{Action, Bound, Cascade, Design, Effect, Home, Pipeline, Step};
 use loopmill_plan::{Note, Summary};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What a miss takes beside the memory's own time: the request's way out, and the line's way in.
 const MISS_CYCLES: f64 = 4.0;
+/// Of a stream's bursts.
+const BURST_WORDS: f64 = 16.0;
 /// One master's bus.
 const BUS_BYTES: std::ops::RangeInclusive<u32> = 16..=64;
 
@@ -53,8 +55,9 @@ struct Counter<'a> {
     bus: Bus,
     stored: BTreeSet<ArrayId>,
     cycles: BTreeMap<Limit, f64>,
-    /// The pipeline with the most cycles.
-    busiest: (f64, u32),
+    channels: f64,
+    /// The most cycles of any part.
+    busiest: f64,
     summary: Summary,
 }
 
@@ -66,14 +69,23 @@ pub fn predict(analysis: &Analysis, design: &Design, device: &Fpga) -> Predictio
     let (bus, summary) = (Bus::of(device), Summary { lanes: 1, depth: 1, units: 1, ..Summary::default() });
     let cycles =
         BTreeMap::from([(Limit::Latency, if stored.is_empty() { 2.0 } else { bus.latency + 2.0 * MISS_CYCLES })]);
-    let mut counter = Counter { analysis, design, bus, stored, cycles, busiest: (0.0, 0), summary };
-    counter.steps(&design.steps, 1.0);
-    let Counter { cycles, mut summary, busiest, .. } = counter;
-    summary.words = match summary.notes.len() {
-        0 => "no loop".to_owned(),
-        1 => format!("1 pipeline, II = {}", busiest.1),
-        pipelines => format!("{pipelines} pipelines in turn, the busiest with II = {}", busiest.1),
+    let mut counter = Counter {
+        analysis,
+        design,
+        bus,
+        stored,
+        cycles,
+        channels: device.memory.channels.into(),
+        busiest: 0.0,
+        summary,
     };
+    counter.steps(&design.steps, 1.0);
+    let Counter { cycles, mut summary, .. } = counter;
+    match summary.notes.len() {
+        0 => summary.words = "no loop".to_owned(),
+        1 => {}
+        parts => summary.words += &format!(", the busiest of {parts} parts"),
+    }
     let limit = cycles.iter().max_by(|a, b| a.1.total_cmp(b.1)).map_or(Limit::Latency, |most| *most.0);
     let cycles = (!analysis.work.uncertain).then(|| cycles.values().sum::<f64>().round() as u64);
     Prediction { cycles, limit, summary }
@@ -82,10 +94,6 @@ pub fn predict(analysis: &Analysis, design: &Design, device: &Fpga) -> Predictio
 impl Counter<'_> {
     fn add(&mut self, limit: Limit, cycles: f64) {
         *self.cycles.entry(limit).or_default() += cycles;
-    }
-
-    fn trips(&self, trip: &Trip) -> f64 {
-        self.analysis.loops[&trip.variables[0].current].trips.unwrap_or(1.0)
     }
 
     /// A branch that the sizes do not decide is counted as taken both ways.
@@ -97,9 +105,10 @@ impl Counter<'_> {
                     region.effects.iter().for_each(|effect| self.misses(effect, times, 1.0));
                 }
                 Step::Pipeline(pipeline) => self.pipeline(pipeline, times),
+                Step::Cascade(cascade) => self.cascade(cascade, times),
                 Step::Loop { trip, test, body } => {
-                    self.add(Limit::Latency, times * (self.trips(trip) + 1.0) * f64::from(test.length + 1));
-                    self.steps(body, times * self.trips(trip));
+                    self.add(Limit::Latency, times * (trip.count.unwrap_or(1.0) + 1.0) * f64::from(test.length + 1));
+                    self.steps(body, times * trip.count.unwrap_or(1.0));
                 }
                 Step::Branch { cond, arms, .. } => {
                     let decided = self.design.kernel.values.evaluate_int(*cond, &self.analysis.sizes.known);
@@ -111,8 +120,35 @@ impl Counter<'_> {
         }
     }
 
+    fn cascade(&mut self, cascade: &Cascade, times: f64) {
+        let (kernel, known, bus) = (&self.design.kernel, &self.analysis.sizes.known, self.bus);
+        let number = |value| kernel.values.evaluate_int(value, known).unwrap_or(0) as f64;
+        // Each field has a channel, which its two directions share.
+        let moving = cascade.transfers.iter().map(|transfer| {
+            let flows = transfer.source.iter().chain(transfer.sink.iter().map(|sink| &sink.0));
+            let words = flows.map(|flow| number(flow.count)).sum::<f64>()
+                * kernel[transfer.array].element.bytes() as f64
+                / f64::from(bus.bytes);
+            words * (f64::from(bus.bytes) / bus.bytes_a_cycle + bus.cycles_a_burst / BURST_WORDS)
+        });
+        let (walking, moving) =
+            (number(cascade.ends), moving.sum::<f64>() / self.channels.min(cascade.transfers.len() as f64));
+        let cycles = times * walking.max(moving);
+        self.add(if moving > walking { Limit::Bandwidth } else { Limit::Compute }, cycles);
+        self.add(Limit::Latency, times * 2.0 * (bus.latency + BURST_WORDS));
+        let words = format!("a stream of {}, {} a pass", count(cascade.lanes, "lane"), count(cascade.depth, "sweep"));
+        self.summary.notes.push(Note { span: cascade.span, text: words.clone() });
+        self.weigh(cycles, (cascade.lanes, cascade.depth), words);
+    }
+
+    fn weigh(&mut self, cycles: f64, (lanes, depth): (u32, u32), words: String) {
+        if cycles >= self.busiest {
+            (self.busiest, self.summary.lanes, self.summary.depth, self.summary.words) = (cycles, lanes, depth, words);
+        }
+    }
+
     fn pipeline(&mut self, pipeline: &Pipeline, times: f64) {
-        let (kernel, trips, interval) = (&self.design.kernel, self.trips(&pipeline.trip), pipeline.interval);
+        let (kernel, trips, interval) = (&self.design.kernel, pipeline.trip.count.unwrap_or(1.0), pipeline.interval);
         let (limit, why) = match pipeline.bound_by {
             Bound::Nothing => (Limit::Compute, String::new()),
             Bound::Variable(leaf) => {
@@ -131,9 +167,7 @@ impl Counter<'_> {
         let (span, cycles) = (pipeline.trip.span, times * trips * f64::from(interval));
         self.summary.notes.push(Note { span, text: format!("II = {interval}{why}") });
         self.summary.serial.extend((limit == Limit::Recurrence).then_some(span));
-        if cycles >= self.busiest.0 {
-            self.busiest = (cycles, interval);
-        }
+        self.weigh(cycles, (1, 1), format!("a pipeline with II = {interval}"));
         self.add(limit, cycles);
         self.add(Limit::Latency, times * f64::from(1 + pipeline.drain()));
         pipeline.region.effects.iter().for_each(|effect| self.misses(effect, times, trips));
@@ -156,4 +190,8 @@ impl Counter<'_> {
         let waits_for_stores = self.stored.contains(&array) && limit != Limit::Latency;
         self.add(limit, misses * burst * if waits_for_stores { 1.5 } else { 1.0 });
     }
+}
+
+fn count(number: u32, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

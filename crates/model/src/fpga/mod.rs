@@ -8,9 +8,11 @@ mod memory;
 mod pipeline;
 mod search;
 mod stream;
+mod streams;
 
 pub use built::{Bus, Prediction, predict};
 pub use search::choose;
+pub use streams::design;
 
 use crate::{Estimate, Limit};
 use loopmill_analysis::Analysis;

@@ -6,6 +6,7 @@ mod verilate;
 pub use tools::{Found, Tool};
 
 use crate::{Cache, Call, Error, Machine, Opener, Program, Result, Session, Timing, fault};
+use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -96,11 +97,11 @@ impl Machine for Simulator {
 
 impl Session for Simulation {
     fn run(&mut self, call: &mut Call) -> Result<Timing> {
-        let (simulator, mut workspaces) = (&self.simulator, Vec::new());
+        let (simulator, mut workspaces) = (&self.simulator, BTreeMap::new());
         let region = |&(backing, offset): &(Backing, u32)| {
             let bytes = match backing {
                 Backing::Argument(position) => call.arrays_mut()[position].bytes_mut(),
-                Backing::Workspace(bytes) => workspaces.push_mut(vec![0; bytes]),
+                Backing::Workspace(bytes) => workspaces.entry(offset).or_insert_with(|| vec![0; bytes]),
             };
             Region { data: bytes.as_mut_ptr(), bytes: bytes.len() as u64, offset }
         };

@@ -1,0 +1,107 @@
+//! Whether a chain can pass through line buffers as one flat run of cells.
+
+use loopmill_analysis::{Analysis, Axis, Chain, Field, Stage, Tap};
+use loopmill_ir::{Diagnostic, Span, Stmt, Storage, Type, Value, walk};
+use std::collections::BTreeSet;
+
+/// A clamped access chooses among at most so many neighbours.
+const MOST_CANDIDATES: i64 = 27;
+const FARTHEST_REACH: i64 = 16;
+
+pub(super) fn refusal(span: Span, why: &str) -> Diagnostic {
+    Diagnostic::new(span, format!("a circuit cannot stream this: {why}"), "leave `lanes` and `depth` to the compiler")
+}
+
+/// Whether the tap's field passes by with the grid: its last subscripts are the axes, and the others are constants.
+pub(super) fn is_streamed(chain: &Chain, tap: &Tap) -> bool {
+    let field = &chain.fields[tap.field];
+    let Some(components) = field.axes.len().checked_sub(chain.rank) else { return false };
+    let widths = tap.reach.iter().map(|reach| {
+        reach.filter(|own| !own.wraps && own.hi.max(-own.lo) <= FARTHEST_REACH).map(|own| own.hi - own.lo + 1)
+    });
+    field.axes[components..].iter().copied().eq((0..chain.rank).map(Some))
+        && field.component[..components].iter().all(Option::is_some)
+        && widths.product::<Option<i64>>().is_some_and(|candidates| candidates <= MOST_CANDIDATES)
+}
+
+/// The extents of all but the first axis, which every streamed field must share.
+pub(super) fn inner_extents(analysis: &Analysis, chain: &Chain, exact: bool) -> Result<Vec<Value>, Diagnostic> {
+    let mut extents = None;
+    let is_foreign = |field: &&Field| {
+        let array = &analysis.kernel[field.array];
+        let is_used_elsewhere = array.storage != Storage::Argument && !chain.locals.contains(&field.array);
+        field.axes.iter().any(Option::is_some)
+            && (matches!(array.element, Type::Bool | Type::LongDouble) || is_used_elsewhere)
+    };
+    if let Some(field) = chain.fields.iter().find(is_foreign) {
+        return Err(refusal(
+            analysis.kernel[field.array].span,
+            "a table, a local array or one of `bool` lies on its grid",
+        ));
+    }
+    for stage in &chain.stages {
+        check_stage(analysis, chain, stage, exact)?;
+        for tap in stage.taps.iter().filter(|tap| is_streamed(chain, tap)) {
+            let view = &analysis.kernel[chain.fields[tap.field].array].view;
+            let own = &view[view.len() + 1 - chain.rank..];
+            if *extents.get_or_insert(own) != own {
+                return Err(refusal(tap.span, "its arrays' rows may differ in length"));
+            }
+        }
+    }
+    extents.map(<[_]>::to_vec).ok_or_else(|| refusal(chain.span, "it has no stage"))
+}
+
+fn check_stage(analysis: &Analysis, chain: &Chain, stage: &Stage, exact: bool) -> Result<(), Diagnostic> {
+    let (mut inner, mut is_plain) = (BTreeSet::new(), !stage.axes.contains(&Axis::Free));
+    inner.extend(stage.frames().iter().filter_map(|frame| frame.index()));
+    walk(&stage.body, &mut |stmt| {
+        inner.extend(stmt.defines());
+        is_plain &= matches!(stmt, Stmt::Load { .. } | Stmt::Store { .. } | Stmt::If(_));
+    });
+    // That access keeps the stage's cells within the grid.
+    let is_anchored = stage.taps.iter().any(|tap| is_streamed(chain, tap) && tap.is_centred() && !tap.conditional);
+    let in_any_order = stage.reductions.iter().all(|(_, reduction)| reduction.reordered(exact).is_some());
+    let reasons = [
+        (stage.parallel, "its cells wait for each other"),
+        (is_plain, "a cell has a loop, a local array or a check of its own"),
+        (is_anchored, "it does not touch its own cell of any array"),
+        (in_any_order, "it gathers a result whose order must be kept"),
+    ];
+    if let Some((_, why)) = reasons.iter().find(|(holds, _)| !holds) {
+        return Err(refusal(stage.span, why));
+    }
+    let fits = |tap: &&Tap| {
+        let overlapping = chain.fields.iter().filter(|other| other.overlaps(&chain.fields[tap.field])).count();
+        let is_uniform = analysis.kernel.values.leaves(tap.subscripts.iter().copied()).is_disjoint(&inner);
+        match chain.is_written(tap.field) {
+            true => is_streamed(chain, tap) && overlapping == 1 && (tap.is_centred() || !tap.is_store()),
+            false => is_streamed(chain, tap) || is_uniform && !tap.conditional,
+        }
+    };
+    stage.taps.iter().find(|tap| !fits(tap)).map_or(Ok(()), |tap| Err(refusal(tap.span, "no window holds this access")))
+}
+
+/// Whether nothing ever needs `field` from memory: one stage always fills it, and later ones read just those cells.
+pub(super) fn is_scratch(analysis: &Analysis, chain: &Chain, field: usize) -> bool {
+    let mut users = chain.stages.iter().filter(|stage| stage.taps.iter().any(|tap| tap.field == field));
+    let Some(writer) = users.next() else { return false };
+    let ends = |stage: &Stage| -> Vec<_> {
+        let of = |axis: &Axis| {
+            if let Axis::Loop { start, bound, .. } = *axis {
+                (start, Some(bound))
+            } else {
+                (axis.coordinate().unwrap_or(stage.guard), None)
+            }
+        };
+        stage.axes.iter().map(of).collect()
+    };
+    let only_reads = |stage: &Stage| {
+        ends(stage) == ends(writer)
+            && stage.taps.iter().filter(|tap| tap.field == field).all(|tap| tap.is_centred() && !tap.is_store())
+    };
+    analysis.kernel.values.int_of(writer.guard) == Some(1)
+        && writer.taps.iter().find(|tap| tap.field == field).is_some_and(|first| first.is_store() && !first.conditional)
+        && writer.taps.iter().all(|tap| tap.field != field || tap.is_centred())
+        && users.all(only_reads)
+}
