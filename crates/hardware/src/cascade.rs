@@ -64,6 +64,8 @@ impl Control<'_> {
         stage.lines.iter().for_each(|line| self.line(line));
         stage.window.iter().for_each(|&(leaf, of, cycles)| self.datapath.alias(leaf, of, cycles));
         let (moving, [columns, rows]) = (self.timer(stage.lag, go), cascade.extents.map(|extent| self.word(extent)));
+        // A stage without a lag moves from the first cycle on.
+        let moving = format!("{moving} && !{go}");
         let [x, y, z] = stage.position.map(|leaf| self.datapath.wire(leaf));
         let sizes = [("columns", &*columns), ("rows", &rows), ("x", &x), ("y", &y), ("z", &z)];
         let ports = [[("clk", "clk"), ("en", "en"), ("moving", &*moving)].as_slice(), &sizes].concat();

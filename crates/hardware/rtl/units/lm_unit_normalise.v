@@ -14,20 +14,20 @@ module lm_unit_normalise #(
 );
     localparam [W-1:0] ONES = {W{1'b1}};
 
-    // How many groups of `step` zeros lead `x`: at most 3, or `room` if `bound`.
-    function [1:0] groups(input [W-1:0] x, input integer step, input bound, input [1:0] room);
+    // How many groups of `stride` zeros lead `x`: at most 3, or `room` if `bound`.
+    function [1:0] groups(input [W-1:0] x, input integer stride, input bound, input [1:0] room);
         reg one, two, three;
         begin
-            one = step < W && ~|(x & ~(ONES >> step)) && !(bound && room == 2'd0);
-            two = 2 * step < W && ~|(x & ~(ONES >> 2 * step)) && !(bound && !room[1]);
-            three = 3 * step < W && ~|(x & ~(ONES >> 3 * step)) && !(bound && room != 2'd3);
+            one = stride < W && ~|(x & ~(ONES >> stride)) && !(bound && room == 2'd0);
+            two = 2 * stride < W && ~|(x & ~(ONES >> 2 * stride)) && !(bound && !room[1]);
+            three = 3 * stride < W && ~|(x & ~(ONES >> 3 * stride)) && !(bound && room != 2'd3);
             groups = {two, three || (one && !two)};
         end
     endfunction
 
-    function [W-1:0] shifted(input [W-1:0] x, input [1:0] digit, input integer step);
-        if (digit[1]) shifted = digit[0] ? x << 3 * step : x << 2 * step;
-        else shifted = digit[0] ? x << step : x;
+    function [W-1:0] shifted(input [W-1:0] x, input [1:0] digit, input integer stride);
+        if (digit[1]) shifted = digit[0] ? x << 3 * stride : x << 2 * stride;
+        else shifted = digit[0] ? x << stride : x;
     endfunction
 
     wire [1:0] sixteens = groups(a, 16, limited, limit[5:4]);
