@@ -5,7 +5,7 @@ use loopmill_analysis::Analysis;
 use loopmill_device::Fpga;
 use loopmill_hardware::units::{self, Style};
 use loopmill_hardware::{self as hardware, Argument, Circuit};
-use loopmill_lower::fpga::Design;
+use loopmill_lower::fpga::{Design, Step};
 use loopmill_model::fpga::{Bus, Prediction, design, predict};
 use loopmill_plan::Settings;
 use loopmill_runtime::rtl::{Backing, Memory, Simulator, Word};
@@ -54,6 +54,17 @@ impl<'a> Hardware<'a> {
     /// Whether its float units are simulated by equal behavioural ones.
     pub fn is_behavioural(&self) -> bool {
         self.circuit.float_units > MOST_SIMULATED_UNITS
+    }
+
+    /// Whether it gathers floats in another order than the C.
+    pub fn reorders(&self) -> bool {
+        let (values, mut found) = (&self.design.kernel.values, false);
+        let mut look = |step: &Step| {
+            let Step::Cascade(cascade) = step else { return };
+            found |= cascade.stages.iter().flat_map(|stage| &stage.gathers).any(|own| values.ty(own.total).is_float());
+        };
+        self.design.steps.iter().for_each(|step| step.walk(&mut look));
+        found
     }
 
     /// The values of the scalars' registers.

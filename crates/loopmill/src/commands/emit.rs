@@ -15,8 +15,8 @@ use loopmill_runtime::{Call, Compiler, Job};
 use serde_json::json;
 use std::path::Path;
 
-/// Of an array's largest value, where the circuit has its own `exp`, `sin` or their kin.
-const FUNCTION_TOLERANCE: f64 = 1e-4;
+/// Of an array's largest value, where the circuit has its own `exp`, `sin` or their kin, or reorders a sum.
+const TOLERANCE: f64 = 1e-4;
 
 type Files = Vec<(String, Vec<u8>)>;
 
@@ -80,14 +80,15 @@ fn case(problem: &Problem, instance: &Instance, built: &Hardware) -> String {
         Backing::Workspace(bytes) => format!("{{-1, {bytes}, {offset:#x}}}"),
     });
     let words = built.words(analysis).into_iter().map(|word| format!("{{{:#x}, {:#x}}}", word.offset, word.value));
-    let has_own_functions = judge::for_kernel(problem, &analysis.kernel, TargetName::Rtl).foreign_maths;
+    let rounds_otherwise =
+        judge::for_kernel(problem, &analysis.kernel, TargetName::Rtl).foreign_maths || built.reorders();
     [
         "// The scalars for the C and for the circuit's registers, the arrays, and the board's memory.\n".to_owned(),
         list("uint64_t", "SCALARS", inputs.scalars.iter().map(|&own| format!("{:#x}", hardware::bits(own))).collect()),
         list("lm_word", "WORDS", words.collect()),
         list("Array", "ARRAYS", arrays.collect()),
         list("Master", "MASTERS", masters.collect()),
-        format!("static const double TOLERANCE = {:e};\n", if has_own_functions { FUNCTION_TOLERANCE } else { 0.0 }),
+        format!("static const double TOLERANCE = {:e};\n", if rounds_otherwise { TOLERANCE } else { 0.0 }),
         format!(
             "#define LM_MEMORY {:e}, {:e}, {:e}, {}\n",
             memory.latency, memory.bytes_a_cycle, memory.cycles_a_burst, memory.channels
