@@ -7,4 +7,4 @@ mod settings;
 mod summary;
 
 pub use settings::{Level, Place, Settings};
-pub use summary::{Note, Summary};
+pub use summary::{Note, Summary, count};

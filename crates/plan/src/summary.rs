@@ -23,3 +23,8 @@ pub struct Note {
     pub span: Span,
     pub text: String,
 }
+
+/// As in "1 lane" and "4 lanes".
+pub fn count(number: u32, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

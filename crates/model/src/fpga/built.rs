@@ -5,7 +5,7 @@ use loopmill_analysis::Analysis;
 use loopmill_device::Fpga;
 use loopmill_ir::ArrayId;
 use loopmill_lower::fpga::{Action, Bound, Cascade, Design, Effect, Home, Pipeline, Step};
-use loopmill_plan::{Note, Summary};
+use loopmill_plan::{Note, Summary, count};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What a miss takes beside the memory's own time: the request's way out, and the line's way in.
@@ -190,8 +190,4 @@ impl Counter<'_> {
         let waits_for_stores = self.stored.contains(&array) && limit != Limit::Latency;
         self.add(limit, misses * burst * if waits_for_stores { 1.5 } else { 1.0 });
     }
-}
-
-fn count(number: u32, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -1,7 +1,7 @@
 //! A CPU plan in words.
 
 use super::{Plan, Tiling};
-use crate::{Note, Summary};
+use crate::{Note, Summary, count};
 use loopmill_analysis::{Analysis, Axis, Chain, Role, Stage};
 use loopmill_ir::{Block, End, Loop, Stmt, Value, walk, walk_mut};
 
@@ -47,10 +47,6 @@ impl Plan {
         let shared = self.shared.values().map(|sharing| sharing.threads);
         shared.chain(self.chains.iter().map(|tiling| tiling.threads)).max().unwrap_or(1)
     }
-}
-
-fn count(number: u32, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// The body of `stage` as it is away from the ends of a row, where clamped and periodic loads follow `index`.

@@ -2,7 +2,7 @@
 
 use super::stream::{Flow, Stream};
 use super::{Gathering, Nest, Over, Plan, Spread, WARP};
-use crate::{Note, Summary};
+use crate::{Note, Summary, count};
 use loopmill_analysis::Analysis;
 use loopmill_ir::{Loop, Span, Stmt};
 
@@ -22,10 +22,6 @@ impl Plan {
         reporter.block(&analysis.kernel.body, false);
         Summary { notes: reporter.notes, serial: reporter.serial, ..reporter.busiest.1 }
     }
-}
-
-fn count(number: u32, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 fn unstreamed(lanes: u32, units: u32, words: String) -> Summary {
