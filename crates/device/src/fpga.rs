@@ -3,6 +3,7 @@
 use crate::Source;
 use crate::file::{positive, share};
 use serde::{Deserialize, Serialize};
+use std::num::NonZeroU32;
 use std::ops::{Add, AddAssign, Mul};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -11,6 +12,7 @@ pub struct Fpga {
     pub name: String,
     #[serde(default)]
     pub description: String,
+    pub family: Family,
     /// The clock of a small design.
     #[serde(deserialize_with = "positive")]
     pub mhz: f64,
@@ -28,6 +30,21 @@ pub struct Fpga {
     pub operators: OperatorsByType,
     #[serde(default)]
     pub sources: Vec<Source>,
+}
+
+/// What Yosys maps a circuit to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Family {
+    /// UltraScale+.
+    Xcup,
+    /// The 7 series.
+    Xc7,
+    /// Virtex-6.
+    Xc6v,
+    /// Intel's chips of ALMs. Yosys knows the Cyclone V, which stands in for the others.
+    Intel,
+    Ecp5,
 }
 
 /// Amounts of a chip's parts. `ram` counts blocks of [`Ram::block_bytes`].
@@ -73,6 +90,8 @@ pub struct Memory {
     /// The share of the peak that long bursts reach.
     #[serde(deserialize_with = "share")]
     pub efficiency: f64,
+    /// Addresses pass from one channel to the next after so many bytes. Without it, each master has one channel.
+    pub interleave_bytes: Option<NonZeroU32>,
     /// The least that one access moves.
     #[serde(deserialize_with = "positive")]
     pub word_bytes: u32,

@@ -161,6 +161,11 @@ impl Stmt {
         }
     }
 
+    /// Whether it is a loop, or has one inside.
+    pub fn has_loop(&self) -> bool {
+        self.as_loop().is_some() || self.blocks().into_iter().flatten().any(Self::has_loop)
+    }
+
     pub fn span(&self) -> Option<Span> {
         match self {
             Self::Load { access, .. } | Self::Store { access, .. } => Some(access.span),

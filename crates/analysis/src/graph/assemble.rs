@@ -103,7 +103,7 @@ impl Builder<'_> {
     /// Adds the stages of `block` to `step`, and gives its part of the epilogue. `loads` may serve as setup.
     fn sort(&mut self, step: &mut Step, block: &[Stmt], guard: Value, mut loads: Block) -> Option<Block> {
         let mut epilogue = Vec::new();
-        let is_scalar = |stmt: &Stmt| !has_loop(stmt) && !matches!(stmt, Stmt::Declare(_));
+        let is_scalar = |stmt: &Stmt| !stmt.has_loop() && !matches!(stmt, Stmt::Declare(_));
         for group in block.chunk_by(|a, b| is_scalar(a) && is_scalar(b)) {
             match &group[0] {
                 Stmt::Declare(array) => step.locals.push(*array),
@@ -118,7 +118,7 @@ impl Builder<'_> {
                         epilogue.push(Stmt::Loop(hollow));
                     }
                 }
-                Stmt::If(branch) if has_loop(&group[0]) => {
+                Stmt::If(branch) if group[0].has_loop() => {
                     if self.values.depends_on(branch.cond, &step.late) {
                         return None;
                     }
@@ -179,12 +179,6 @@ impl Builder<'_> {
         needed.is_disjoint(&step.late)
             && step.nests.iter().all(|(nest, ..)| Kernel::touched_by(&nest.body).is_disjoint(&own))
     }
-}
-
-fn has_loop(stmt: &Stmt) -> bool {
-    let mut found = false;
-    walk(std::slice::from_ref(stmt), &mut |stmt| found |= stmt.as_loop().is_some());
-    found
 }
 
 /// The leaves that `block` and `results` use but `block` does not define.

@@ -4,6 +4,7 @@ mod cascade;
 mod constraints;
 mod design;
 pub mod functions;
+mod operators;
 mod schedule;
 mod steps;
 

@@ -1,11 +1,9 @@
 //! Statements as steps, before anything has a cycle.
 
+use super::Lowering;
 use super::design::{Action, Bound, Cache, Effect, Home, Pipeline, Region, Step, Trip};
-use super::{Lowering, functions};
 use loopmill_affine::Poly;
-use loopmill_ir::{
-    Access, BinOp, Carried, Cmp, Diagnostic, End, Loop, Op, Require, Span, Stmt, Storage, Type, UnOp, Value, walk,
-};
+use loopmill_ir::{Access, BinOp, Carried, Cmp, Diagnostic, End, Loop, Require, Stmt, Storage, Type, UnOp, Value};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 /// Offsets are 32-bit numbers.
@@ -18,12 +16,6 @@ const BURST_BYTES: u32 = 1 << 10;
 const CACHE_BYTES: u32 = 32 << 10;
 
 type Lowered<T> = Result<T, Diagnostic>;
-
-fn has_loop(stmt: &Stmt) -> bool {
-    let mut found = false;
-    walk(std::slice::from_ref(stmt), &mut |stmt| found |= stmt.as_loop().is_some());
-    found
-}
 
 impl Lowering<'_> {
     /// Straight steps alternate with the others, and stand first and last.
@@ -50,7 +42,7 @@ impl Lowering<'_> {
                     let (trip, body) = (self.trip_start(looped)?, self.steps(&looped.body, Some(looped))?);
                     Step::Loop { trip: self.trip_end(trip)?, test: Region::default(), body }
                 }
-                Stmt::If(branch) if has_loop(stmt) => {
+                Stmt::If(branch) if stmt.has_loop() => {
                     let (cond, span) = (self.built(branch.cond, branch.span)?, branch.span);
                     let arms = [self.steps(&branch.then, around)?, self.steps(&branch.otherwise, around)?];
                     let mut merges = branch.merges.clone();
@@ -144,30 +136,6 @@ impl Lowering<'_> {
             self.checks.push(require.clone());
             self.checks.len() - 1
         })
-    }
-
-    /// `value` with the fixed scalars put in, and with only such operations as have an operator.
-    pub(super) fn built(&mut self, value: Value, span: Span) -> Lowered<Value> {
-        let values = &mut self.kernel.values;
-        for own in values.cone([value]) {
-            if !self.seen.insert(own) {
-                continue;
-            }
-            let rebuilt = self.as_built.value(values, own);
-            let refuse =
-                |what: String| Err(Diagnostic::new(span, format!("an FPGA has no {what}"), "use --target cpu"));
-            match values.op(rebuilt).clone() {
-                _ if values.ty(rebuilt) == Type::LongDouble => return refuse("`long double`".to_owned()),
-                Op::Call(math, _) if (self.latency)(values, rebuilt).is_none() => {
-                    let Some(expanded) = functions::expand(values, rebuilt) else {
-                        return refuse(format!("operator for `{}`", math.name()));
-                    };
-                    self.as_built.bind(own, expanded);
-                }
-                _ => {}
-            }
-        }
-        Ok(self.as_built.value(values, value))
     }
 
     /// What the loop `around` does not change is added last but for a constant, so that it is computed once.

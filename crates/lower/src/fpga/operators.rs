@@ -1,0 +1,30 @@
+//! A kernel's values as those of its circuit.
+
+use super::{Lowering, functions};
+use loopmill_ir::{Diagnostic, Op, Span, Type, Value};
+
+impl Lowering<'_> {
+    /// `value` with the fixed scalars put in, and with only such operations as have an operator.
+    pub(super) fn built(&mut self, value: Value, span: Span) -> Result<Value, Diagnostic> {
+        let values = &mut self.kernel.values;
+        for own in values.cone([value]) {
+            if !self.seen.insert(own) {
+                continue;
+            }
+            let rebuilt = self.as_built.value(values, own);
+            let refuse =
+                |what: String| Err(Diagnostic::new(span, format!("an FPGA has no {what}"), "use --target cpu"));
+            match values.op(rebuilt).clone() {
+                _ if values.ty(rebuilt) == Type::LongDouble => return refuse("`long double`".to_owned()),
+                Op::Call(math, _) if (self.latency)(values, rebuilt).is_none() => {
+                    let Some(expanded) = functions::expand(values, rebuilt) else {
+                        return refuse(format!("operator for `{}`", math.name()));
+                    };
+                    self.as_built.bind(own, expanded);
+                }
+                _ => {}
+            }
+        }
+        Ok(self.as_built.value(values, value))
+    }
+}
