@@ -28,6 +28,8 @@ pub enum Command {
     Explain(Explain),
     /// Write the kernel for another tool, with a Makefile that checks it
     Emit(Emit),
+    /// Map the kernel's circuit to an FPGA; for an ECP5 also place, route and pack a bitstream
+    Synth(Synth),
     /// List the catalogue of devices
     Devices(Devices),
     /// Say what this machine can do, and what is missing
@@ -109,6 +111,18 @@ pub enum Emitted {
     VitisHls,
     #[value(hide = true)]
     Capture,
+}
+
+#[derive(Args)]
+pub struct Synth {
+    /// A catalogue name or TOML file of an FPGA [default: u280]
+    #[arg(long, value_name = "D")]
+    pub device: Option<String>,
+    /// The folder for the Verilog, the reports and the bitstream
+    #[arg(short = 'o', value_name = "DIR")]
+    pub folder: Option<PathBuf>,
+    #[command(flatten)]
+    pub kernel: KernelOptions,
 }
 
 #[derive(Args)]

@@ -50,6 +50,8 @@ pub fn doctor() -> Report {
         format!("{}, {} multiprocessors, {memory}; NVRTC {major}.{minor}", card.name, card.multiprocessors)
     };
     let tool = |tool: Tool| Finding::of(tool.name(), tool.find().and_then(|found| found.version()));
+    // Their WebAssembly builds are compiled when first started, which takes too long here.
+    let located = |tool: Tool| Finding::of(tool.name(), tool.find().map(|found| found.path.display().to_string()));
     let findings = [
         Finding::of("cpu", Ok(processor)),
         Finding::of("cc", compiler.clone().map(version)),
@@ -70,6 +72,9 @@ pub fn doctor() -> Report {
         Finding::of("cuda", cuda::probe().map(card)),
         tool(Tool::Verilator),
         tool(Tool::Cxx),
+        tool(Tool::Yosys),
+        located(Tool::Nextpnr),
+        located(Tool::Ecppack),
         Finding::of("cache", Cache::open().map(|cache| cache.folder().display().to_string())),
     ];
     let mut table = Table::default();

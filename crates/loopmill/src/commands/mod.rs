@@ -6,6 +6,7 @@ mod doctor;
 mod emit;
 mod explain;
 mod run;
+mod synth;
 
 use crate::cli::{Cli, Command};
 use crate::error::{Error, Status};
@@ -23,6 +24,7 @@ pub fn run() -> ExitCode {
         Command::Run(options) => run::run(options),
         Command::Explain(options) => explain::explain(options),
         Command::Emit(options) => emit::emit(options),
+        Command::Synth(options) => synth::synth(options),
         Command::Devices(options) => devices::devices(options),
         Command::Doctor => Ok(doctor::doctor()),
     };

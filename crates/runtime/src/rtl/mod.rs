@@ -1,8 +1,10 @@
 //! A circuit, simulated by Verilator against a model of its board's memory.
 
+mod map;
 mod tools;
 mod verilate;
 
+pub use map::{Mapped, map};
 pub use tools::{Found, Tool};
 
 use crate::{Cache, Call, Error, Machine, Opener, Program, Result, Session, Timing, fault};

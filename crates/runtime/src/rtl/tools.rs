@@ -83,6 +83,12 @@ impl Found {
     }
 
     pub fn version(&self) -> Result<String> {
-        Ok(self.run(Path::new("."), ["--version"])?.lines().next().unwrap_or_default().trim().to_owned())
+        Ok(self
+            .run(Path::new("."), [if self.tool == Tool::Yosys { "-V" } else { "--version" }])?
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .trim()
+            .to_owned())
     }
 }
