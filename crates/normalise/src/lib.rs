@@ -2,8 +2,9 @@
 //!
 //! In normal form counted loops are counted, short constant loops are unrolled, every access names one array and
 //! subscripts it axis by axis, rotating storage is unrolled by its period, a cell that a loop keeps returning to is a
-//! variable, a scratch array is declared in the loop whose trips each fill it anew, and each access is
-//! either proved to be in bounds or checked.
+//! variable, a scratch array is declared in the loop whose trips each fill it anew, what the kernel fills an array
+//! with is computed in place of loading it where that is cheap, and each access is either proved to be in bounds or
+//! checked.
 
 mod bounds;
 mod clocks;
@@ -15,6 +16,7 @@ mod exits;
 mod flags;
 mod flattened;
 mod forward;
+mod generated;
 mod integers;
 mod pointers;
 mod private;
@@ -67,7 +69,7 @@ pub fn normalise(kernel: Kernel, known: Known, check_data: bool) -> Result<Norma
     views::subscript(&mut normal.kernel, &mut normal.sizes);
     normal.settle(&[]);
     bounds::infer_extents(&normal.kernel, &mut normal.sizes)?;
-    normal.settle(&[private::sink, promote::cells, flags::recover, clocks::tabulate]);
+    normal.settle(&[generated::constants, private::sink, promote::cells, flags::recover, clocks::tabulate]);
     bounds::insert_checks(&mut normal.kernel, &mut normal.sizes, check_data);
     normal.settle(&[]);
     Ok(normal)

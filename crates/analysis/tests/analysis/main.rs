@@ -1,6 +1,7 @@
 //! The analysis, from C by way of the normal form.
 
 mod chains;
+mod generated;
 mod reductions;
 mod roles;
 mod views;

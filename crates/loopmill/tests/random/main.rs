@@ -1,5 +1,6 @@
 //! Random kernels, at random sizes and under random plans, give the very bits of the plain C.
 
+mod fills;
 mod generate;
 mod interpreted;
 
@@ -49,10 +50,10 @@ fn check(kernel: &Path, seed: u64) -> Result<(), String> {
 }
 
 /// Kernels that fail are left in Cargo's folder for tests' files.
-fn assert_seeds(seeds: Range<u64>, stem: &str, check: fn(&Path, u64) -> Result<(), String>) {
+fn assert_seeds(seeds: Range<u64>, stem: &str, write: fn(u64) -> String, check: fn(&Path, u64) -> Result<(), String>) {
     assert_all(seeds, |seed| {
         let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{stem}_{seed}.c"));
-        std::fs::write(&path, generate::kernel(seed)).unwrap();
+        std::fs::write(&path, write(seed)).unwrap();
         check(&path, seed).map(|()| std::fs::remove_file(&path).unwrap())
     });
 }
@@ -80,12 +81,17 @@ fn chosen_seeds(count: u64) -> Range<u64> {
 
 #[test]
 fn a_fixed_slice_of_random_kernels_is_identical() {
-    assert_seeds(0..24, "random", check);
+    assert_seeds(0..24, "random", generate::kernel, check);
 }
 
 #[test]
 fn a_fixed_slice_of_random_kernels_keeps_its_meaning() {
-    assert_seeds(0..60, "interpreted", interpreted::check);
+    assert_seeds(0..60, "interpreted", generate::kernel, interpreted::check);
+}
+
+#[test]
+fn a_fixed_slice_of_random_fills_keeps_its_meaning() {
+    assert_seeds(0..40, "interpreted_fills", fills::kernel, interpreted::check);
 }
 
 #[test]
@@ -98,11 +104,23 @@ fn kernels_that_once_went_wrong_are_identical() {
 #[test]
 #[ignore = "long"]
 fn many_random_kernels_are_identical() {
-    assert_seeds(chosen_seeds(600), "random", check);
+    assert_seeds(chosen_seeds(600), "random", generate::kernel, check);
 }
 
 #[test]
 #[ignore = "long"]
 fn many_random_kernels_keep_their_meaning() {
-    assert_seeds(chosen_seeds(5000), "interpreted", interpreted::check);
+    assert_seeds(chosen_seeds(5000), "interpreted", generate::kernel, interpreted::check);
+}
+
+#[test]
+#[ignore = "long"]
+fn many_random_fills_keep_their_meaning() {
+    assert_seeds(chosen_seeds(2000), "interpreted_fills", fills::kernel, interpreted::check);
+}
+
+#[test]
+#[ignore = "long"]
+fn many_random_fills_are_identical() {
+    assert_seeds(chosen_seeds(200), "fills", fills::kernel, check);
 }
