@@ -72,6 +72,7 @@ module lm_cache #(
         end else if (!wants) begin
             missing <= 0;
         end
-        if (clear) {filled, looking, missing, wants, beat} <= 0;
+        if (clear) {looking, missing, wants, beat} <= 0;
+        if (clear) filled <= 0;
     end
 endmodule

@@ -63,7 +63,8 @@ module lm_writer #(
 
     always @(posedge clk) begin
         if (pushes) begin
-            {open, strobes} <= 0;
+            open <= 0;
+            strobes <= 0;
             before_it <= ends ? 0 : before_it + 1;
         end
         if (store) begin
@@ -73,6 +74,7 @@ module lm_writer #(
         end
         unsent <= unsent + {7'b0, pushes && ends} - {7'b0, wvalid && wready && wlast};
         unanswered <= unanswered + {7'b0, pushes && ends} - {7'b0, bvalid};
-        if (reset) {open, strobes, before_it, unsent, unanswered} <= 0;
+        if (reset) {open, before_it, unsent, unanswered} <= 0;
+        if (reset) strobes <= 0;
     end
 endmodule

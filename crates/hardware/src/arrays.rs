@@ -175,6 +175,7 @@ impl Arrays {
 fn on_chip(netlist: &mut Netlist, design: &Design, array: ArrayId, length: u32) {
     let (name, element, kernel) = (name(design, array), element_bits(design, array), &design.kernel);
     netlist.declare(format!("reg  [{}:0] {name}[0:{}];", element - 1, length - 1));
+    netlist.count("memory", &[("WIDTH", element.into()), ("WORDS", length.into())]);
     let offset = format!("{name}_store_offset");
     netlist.on_edge(&format!("if ({name}_store) {name}[{}] <= {name}_store_value;", address(&offset, length)));
     netlist.may_be_unused(&offset);

@@ -1,6 +1,7 @@
 //! Each value's operator, and the delay lines in which values wait.
 
 use crate::netlist::Netlist;
+use crate::parts::{Usage, low_bits};
 use crate::units::{self, Style};
 use loopmill_ir::{BinOp, Cmp, Math, Op, Scalar, Type, UnOp, Value, Values};
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,6 +16,7 @@ pub(crate) struct Datapath<'a> {
     aliases: BTreeMap<Value, (Value, u32)>,
     /// By how many cycles each is needed later.
     taps: BTreeMap<Value, BTreeSet<u32>>,
+    usage: Usage,
 }
 
 pub(crate) fn width(ty: Type) -> u32 {
@@ -51,8 +53,8 @@ pub fn latency(values: &Values, value: Value, style: Style) -> Option<u32> {
 
 impl<'a> Datapath<'a> {
     pub fn new(values: &'a Values, style: Style) -> Self {
-        let (netlist, signals, cycles, aliases, taps) = Default::default();
-        Self { netlist, values, style, signals, cycles, aliases, taps }
+        let (netlist, signals, cycles, aliases, taps, usage) = Default::default();
+        Self { netlist, values, style, signals, cycles, aliases, taps, usage }
     }
 
     pub fn width_of(&self, value: Value) -> u32 {
@@ -69,10 +71,11 @@ impl<'a> Datapath<'a> {
         self.signals.insert(leaf, signal.to_owned());
     }
 
-    /// A new register for `leaf`.
+    /// A new register for `leaf`, which is set from one of two signals.
     pub fn register(&mut self, leaf: Value) -> String {
         let name = self.name_for(leaf);
         self.netlist.register(&name, self.width_of(leaf));
+        self.netlist.count("choice", &[("W", self.width_of(leaf).into()), ("CONSTANT", 0)]);
         self.bind(leaf, &name);
         name
     }
@@ -97,18 +100,29 @@ impl<'a> Datapath<'a> {
 
     /// The signal that carries `value` in `cycle` of a trip. The cycle does not matter for a value that stays.
     pub fn at(&mut self, value: Value, cycle: u32) -> String {
+        self.part(value, cycle, (0, self.width_of(value)))
+    }
+
+    /// The `count` bits of `value` from bit `low`.
+    pub fn part(&mut self, value: Value, cycle: u32, (low, count): (u32, u32)) -> String {
+        self.usage.read(self.aliases.get(&value).map_or(value, |alias| alias.0), low_bits(count) << low);
+        self.slice(value, cycle, (low, count))
+    }
+
+    fn signal(&mut self, value: Value, cycle: u32) -> String {
         if let Some(scalar) = self.values.constant_of(value) {
             return literal(bits(scalar), self.width_of(value));
         }
         let delay = self.cycles.get(&value).map_or(0, |cycles| cycle - cycles.1);
         let (value, earlier) = self.aliases.get(&value).copied().unwrap_or((value, 0));
-        if !self.signals.contains_key(&value) {
-            for own in self.values.cone([value]) {
-                if !self.signals.contains_key(&own) && !matches!(self.values.op(own), Op::Const(_) | Op::Leaf) {
-                    self.operator(own);
-                }
+        let (mut pending, mut missing) = (vec![value], BTreeSet::new());
+        while let Some(own) = pending.pop() {
+            let operands = self.values.op(own).operands();
+            if !operands.is_empty() && !self.signals.contains_key(&own) && missing.insert(own) {
+                pending.extend(operands);
             }
         }
+        missing.into_iter().for_each(|own| self.operator(own));
         match delay + earlier {
             0 => self.signals[&value].clone(),
             delay => {
@@ -118,12 +132,11 @@ impl<'a> Datapath<'a> {
         }
     }
 
-    /// The `count` bits of `value` from bit `low`.
-    pub fn part(&mut self, value: Value, cycle: u32, (low, count): (u32, u32)) -> String {
+    fn slice(&mut self, value: Value, cycle: u32, (low, count): (u32, u32)) -> String {
         if let Some(scalar) = self.values.constant_of(value) {
             return literal((bits(scalar) >> low) & (u64::MAX >> (64 - count)), count);
         }
-        let signal = self.at(value, cycle);
+        let signal = self.signal(value, cycle);
         if count == self.width_of(value) {
             return signal;
         }
@@ -136,28 +149,29 @@ impl<'a> Datapath<'a> {
         let name = self.name_for(value);
         if let Some(unit) = units::unit(self.values, value, self.style) {
             let operands: Vec<String> =
-                self.values.op(value).operands().into_iter().map(|a| self.at(a, cycle)).collect();
+                self.values.op(value).operands().into_iter().map(|a| self.signal(a, cycle)).collect();
             let inputs = ["a", "b", "c"].into_iter().zip(operands.iter().map(String::as_str));
             let ports: Vec<_> =
                 [("clk", "clk"), ("en", "en")].into_iter().chain(inputs).chain([("y", &*name)]).collect();
             self.netlist.wire(&name, width);
-            self.netlist.instance(unit.module, &unit.parameters, &ports);
+            self.netlist.uncounted_instance(unit.module, &unit.parameters, &ports);
         } else {
             let expression = self.expression(value, cycle);
             if latency(self.values, value, self.style) == Some(0) {
                 self.netlist.wire(&name, width);
                 self.netlist.assign(&name, &expression);
             } else {
-                self.netlist.register(&name, width);
+                self.netlist.uncounted_register(&name, width);
                 self.netlist.on_edge(&format!("if (en) {name} <= {expression};"));
             }
         }
         self.signals.insert(value, name);
+        self.usage.add(self.values, value);
     }
 
     /// `value` as an operand of a comparison.
     fn ordered(&mut self, value: Value, cycle: u32) -> String {
-        let signal = self.at(value, cycle);
+        let signal = self.signal(value, cycle);
         if self.values.ty(value).is_signed_int() { format!("$signed({signal})") } else { signal }
     }
 
@@ -166,25 +180,27 @@ impl<'a> Datapath<'a> {
         let (sign, magnitude) = ((width - 1, 1), (0, width - 1));
         match self.values.op(value).clone() {
             Op::Unary(UnOp::Neg, a) if ty.is_float() => {
-                format!("{{~{}, {}}}", self.part(a, cycle, sign), self.part(a, cycle, magnitude))
+                format!("{{~{}, {}}}", self.slice(a, cycle, sign), self.slice(a, cycle, magnitude))
             }
-            Op::Unary(op, a) => format!("{}{}", if op == UnOp::Neg { '-' } else { '~' }, self.at(a, cycle)),
-            Op::Call(Math::Fabs, of) => format!("{{1'b0, {}}}", self.part(of[0], cycle, magnitude)),
-            Op::Call(_, of) => format!("{{{}, {}}}", self.part(of[1], cycle, sign), self.part(of[0], cycle, magnitude)),
+            Op::Unary(op, a) => format!("{}{}", if op == UnOp::Neg { '-' } else { '~' }, self.signal(a, cycle)),
+            Op::Call(Math::Fabs, of) => format!("{{1'b0, {}}}", self.slice(of[0], cycle, magnitude)),
+            Op::Call(_, of) => {
+                format!("{{{}, {}}}", self.slice(of[1], cycle, sign), self.slice(of[0], cycle, magnitude))
+            }
             Op::Binary(op @ (BinOp::Shl | BinOp::Shr), a, by) => {
-                let by = self.part(by, cycle, (0, width.ilog2()));
+                let by = self.slice(by, cycle, (0, width.ilog2()));
                 format!("{} {} {by}", self.ordered(a, cycle), if op == BinOp::Shl { "<<" } else { ">>>" })
             }
             Op::Binary(op @ (BinOp::Min | BinOp::Max), a, b) => {
                 let (first, second) = if op == BinOp::Min { (a, b) } else { (b, a) };
                 let is_less = format!("{} < {}", self.ordered(first, cycle), self.ordered(second, cycle));
-                format!("{is_less} ? {} : {}", self.at(a, cycle), self.at(b, cycle))
+                format!("{is_less} ? {} : {}", self.signal(a, cycle), self.signal(b, cycle))
             }
             Op::Binary(op, a, b) => {
                 let signs =
                     [(BinOp::Add, '+'), (BinOp::Sub, '-'), (BinOp::And, '&'), (BinOp::Or, '|'), (BinOp::Xor, '^')];
                 let sign = signs.iter().find(|own| own.0 == op).expect("the other operations have units").1;
-                format!("{} {sign} {}", self.at(a, cycle), self.at(b, cycle))
+                format!("{} {sign} {}", self.signal(a, cycle), self.signal(b, cycle))
             }
             Op::Compare(cmp, a, b) => {
                 let relation = match cmp {
@@ -196,13 +212,13 @@ impl<'a> Datapath<'a> {
                 format!("{} {relation} {}", self.ordered(a, cycle), self.ordered(b, cycle))
             }
             Op::Select(cond, a, b) => {
-                format!("{} ? {} : {}", self.at(cond, cycle), self.at(a, cycle), self.at(b, cycle))
+                format!("{} ? {} : {}", self.signal(cond, cycle), self.signal(a, cycle), self.signal(b, cycle))
             }
             Op::Cast(a) | Op::Exact(a) => match self.width_of(a) {
-                _ if ty == Type::Bool => format!("|{}", self.at(a, cycle)),
-                from if from >= width => self.part(a, cycle, (0, width)),
+                _ if ty == Type::Bool => format!("|{}", self.signal(a, cycle)),
+                from if from >= width => self.slice(a, cycle, (0, width)),
                 from => {
-                    let signal = self.at(a, cycle);
+                    let signal = self.signal(a, cycle);
                     let fill = if self.values.ty(a).is_signed_int() {
                         format!("{signal}[{}]", from - 1)
                     } else {
@@ -217,6 +233,10 @@ impl<'a> Datapath<'a> {
 
     /// The netlist, with every delay line in it.
     pub fn finish(mut self) -> Netlist {
+        let source = |value| self.aliases.get(&value).map_or(value, |alias| alias.0);
+        for part in self.usage.operators(self.values, self.style, source) {
+            self.netlist.count(part.name, &part.parameters);
+        }
         self.netlist.comment("Values that wait for later cycles of their trip.");
         for (value, taps) in std::mem::take(&mut self.taps) {
             let (name, width) = (self.signals[&value].clone(), self.width_of(value));
@@ -225,7 +245,12 @@ impl<'a> Datapath<'a> {
                 let (to, sizes) =
                     (format!("{name}_after{tap}"), [("WIDTH", width.into()), ("CYCLES", (tap - so_far).into())]);
                 self.netlist.wire(&to, width);
-                self.netlist.instance("lm_delay", &sizes, &[("clk", "clk"), ("en", "en"), ("a", &from), ("y", &to)]);
+                self.netlist.count("lm_delay", &[("WIDTH", self.usage.live(self.values, value).into()), sizes[1]]);
+                self.netlist.uncounted_instance(
+                    "lm_delay",
+                    &sizes,
+                    &[("clk", "clk"), ("en", "en"), ("a", &from), ("y", &to)],
+                );
                 (from, so_far) = (to, tap);
             }
         }

@@ -5,12 +5,14 @@ mod cascade;
 mod datapath;
 mod masters;
 mod netlist;
+mod parts;
 mod steps;
 mod top;
 pub mod units;
 
 pub use datapath::{bits, latency};
 pub use netlist::plain;
+pub use parts::Part;
 pub use top::build;
 
 use loopmill_ir::{ArrayId, Value};
@@ -32,6 +34,8 @@ pub struct Circuit {
     pub masters: Vec<ArrayId>,
     pub bus_bytes: u32,
     pub float_units: usize,
+    /// What it is made of, and how many of each.
+    pub parts: Vec<(Part, usize)>,
 }
 
 #[derive(Clone, Debug)]

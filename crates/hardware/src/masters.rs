@@ -92,7 +92,7 @@ impl Master {
         self,
         netlist: &mut Netlist,
         module: &'static str,
-        sizes: &[(&str, i64)],
+        sizes: &[(&'static str, i64)],
         inner: Vec<(&str, String)>,
         outer: &[&'static str],
     ) {

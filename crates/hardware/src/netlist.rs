@@ -1,5 +1,6 @@
 //! One Verilog module as it is put together: its ports, signals, instances and registers.
 
+use crate::Part;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
@@ -14,6 +15,7 @@ pub(crate) struct Netlist {
     partly_used: BTreeSet<String>,
     /// How many instances it has of each.
     modules: BTreeMap<&'static str, usize>,
+    parts: BTreeMap<Part, usize>,
     names: usize,
 }
 
@@ -54,6 +56,11 @@ impl Netlist {
     }
 
     pub fn register(&mut self, name: &str, width: u32) {
+        self.count("register", &[("W", width.into())]);
+        self.uncounted_register(name, width);
+    }
+
+    pub fn uncounted_register(&mut self, name: &str, width: u32) {
         self.declare(format!("reg  {}{name};", range(width)));
     }
 
@@ -87,13 +94,27 @@ impl Netlist {
         self.clocked.push(statement);
     }
 
-    pub fn instance(&mut self, module: &'static str, parameters: &[(&str, i64)], ports: &[(&str, &str)]) {
+    pub fn instance(&mut self, module: &'static str, parameters: &[(&'static str, i64)], ports: &[(&str, &str)]) {
+        self.count(module, parameters);
+        self.uncounted_instance(module, parameters, ports);
+    }
+
+    pub fn uncounted_instance(&mut self, module: &'static str, parameters: &[(&str, i64)], ports: &[(&str, &str)]) {
         let parameters: Vec<String> = parameters.iter().map(|(name, value)| format!(".{name}({value})")).collect();
         let parameters = if parameters.is_empty() { String::new() } else { format!(" #({})", parameters.join(", ")) };
         let ports: Vec<String> = ports.iter().map(|(port, signal)| format!(".{port}({signal})")).collect();
         let (name, rows) = (self.fresh(module.trim_start_matches("lm_")), ports.chunks(6).map(|row| row.join(", ")));
         self.body.push(format!("{module}{parameters} {name} ({});", rows.collect::<Vec<_>>().join(",\n        ")));
         *self.modules.entry(module).or_default() += 1;
+    }
+
+    /// Notes a [`Part`] of the circuit.
+    pub fn count(&mut self, name: &'static str, parameters: &[(&'static str, i64)]) {
+        *self.parts.entry(Part { name, parameters: parameters.to_vec() }).or_default() += 1;
+    }
+
+    pub fn parts(&self) -> Vec<(Part, usize)> {
+        self.parts.clone().into_iter().collect()
     }
 
     pub fn may_be_unused(&mut self, signal: &str) {

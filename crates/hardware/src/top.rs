@@ -68,7 +68,17 @@ pub fn build(design: &Design, style: Style) -> Circuit {
         netlist.modules().keys().copied().filter(|own| FIXED_PARTS.iter().all(|part| !part.2.contains(own)));
     files.extend(fixed.chain(units::sources(operators)).map(|(file, text)| (file.to_owned(), text.to_owned())));
     let float_units = netlist.modules().iter().filter(|own| own.0.starts_with("lm_float")).map(|own| own.1).sum();
-    Circuit { float_units, name, files, registers, reports, masters: masters.arrays, bus_bytes: design.bus_bytes }
+    let parts = netlist.parts();
+    Circuit {
+        float_units,
+        parts,
+        name,
+        files,
+        registers,
+        reports,
+        masters: masters.arrays,
+        bus_bytes: design.bus_bytes,
+    }
 }
 
 /// The function's parameters in their order, then the lengths of bare pointers and the addresses of local arrays.

@@ -21,6 +21,8 @@ pub struct Unit {
 pub struct Style {
     /// Add, subtract, multiply, divide and square root read and write subnormals as zeros, and are smaller for it.
     pub flush_subnormals: bool,
+    /// The f32 adder shifts by multiplying, and so takes DSP blocks in place of LUTs.
+    pub shifts_in_multipliers: bool,
 }
 
 /// The unit for the operation that defines `value`, with its operands in the order of [`Op::operands`].

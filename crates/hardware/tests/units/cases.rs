@@ -26,7 +26,7 @@ pub fn all() -> Vec<Case> {
         let leaves: Vec<Value> = types.iter().map(|&ty| values.leaf(ty, "")).collect();
         let value = make(&mut values, &leaves);
         let operands: Vec<_> = (0..types.len()).map(|at| (leaves[at], types[at], word(types[at], at))).collect();
-        let styled = |flush_subnormals| unit(&values, value, Style { flush_subnormals }).unwrap();
+        let styled = |flush_subnormals| unit(&values, value, Style { flush_subnormals, ..Style::default() }).unwrap();
         // The units that can flush are also the ones with a behavioural form.
         let forms = [(false, false), (true, false), (false, true), (true, true)];
         for &(flush, behavioural) in &forms[..if styled(true) == styled(false) { 1 } else { 4 }] {

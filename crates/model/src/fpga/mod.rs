@@ -2,6 +2,7 @@
 //!
 //! Nothing here was simulated or synthesised: every figure is an estimate.
 
+mod area;
 mod built;
 mod datapath;
 mod memory;
@@ -10,6 +11,7 @@ mod search;
 mod stream;
 mod streams;
 
+pub use area::area;
 pub use built::{Bus, Prediction, predict};
 pub use search::choose;
 pub use streams::design;

@@ -1,0 +1,48 @@
+//! How each part grows with its parameters.
+
+use super::memory::Memory;
+use loopmill_hardware::Part;
+
+/// 0 if it has none of that name.
+pub(super) fn parameter(part: &Part, name: &str) -> f64 {
+    part.parameters.iter().find(|own| own.0 == name).map_or(0.0, |own| own.1 as f64)
+}
+
+/// Its logic is a weighted sum of these. A part that is not named here costs what the nearest measured one does.
+pub(super) fn terms(part: &Part) -> Vec<f64> {
+    let of = |name| parameter(part, name);
+    match part.name {
+        "register" | "choice" | "bitwise" | "sum" | "less" | "equal" => vec![of("W")],
+        "lm_delay" => match (of("WIDTH"), of("CYCLES")) {
+            (width, cycles @ ..=2.0) => vec![width * cycles, 0.0, 0.0, 0.0, 0.0],
+            (width, cycles @ ..=8.0) => vec![0.0, width, width * cycles, 0.0, 0.0],
+            (width, cycles) => vec![0.0, 0.0, 0.0, width, cycles.log2()],
+        },
+        "lm_control" => vec![1.0, of("ARGUMENTS")],
+        "lm_line" => vec![of("BITS"), of("WIDTH")],
+        "lm_gather" => vec![1.0, of("WIDTH"), of("WIDTH") * of("CYCLES")],
+        "lm_cache" => vec![1.0, of("BUS"), of("LINE_BITS").exp2()],
+        "lm_reader" => vec![1.0, of("CACHES")],
+        "lm_writer" => vec![1.0, of("BUS")],
+        "lm_source" | "lm_sink" => vec![1.0, of("BUS") + of("LANES") * of("ELEMENT")],
+        _ => vec![1.0],
+    }
+}
+
+pub(super) fn memories(part: &Part) -> Vec<Memory> {
+    let of = |name| parameter(part, name);
+    let clocked = |width, words| Memory { width, words, is_read_into_register: true };
+    match part.name {
+        "memory" => vec![clocked(of("WIDTH"), of("WORDS"))],
+        "lm_delay" if of("CYCLES") > 8.0 => vec![clocked(of("WIDTH"), of("CYCLES") - 1.0)],
+        "lm_line" => vec![clocked(of("WIDTH"), of("BITS").exp2())],
+        "lm_cache" => {
+            let tags = || Memory { width: 22.0, words: of("LINE_BITS").exp2(), is_read_into_register: false };
+            vec![clocked(of("BUS"), (of("BEAT_BITS") + of("LINE_BITS")).exp2()), tags()]
+        }
+        "lm_writer" => vec![clocked(1.0 + 1.125 * of("BUS"), 2.0 * of("BURST_BITS").exp2()), clocked(32.0, 4.0)],
+        "lm_source" => vec![clocked(of("BUS"), of("QUEUE_BITS").exp2())],
+        "lm_sink" => vec![clocked(1.0 + of("BUS") + of("BUS") / of("ELEMENT"), of("QUEUE_BITS").exp2())],
+        _ => Vec::new(),
+    }
+}
