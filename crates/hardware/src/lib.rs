@@ -1,6 +1,7 @@
 //! Designs as Verilog, with a test bench. Nothing is chosen here.
 
 mod arrays;
+pub mod board;
 mod cascade;
 mod datapath;
 mod masters;

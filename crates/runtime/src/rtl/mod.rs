@@ -1,10 +1,12 @@
 //! A circuit, simulated by Verilator against a model of its board's memory.
 
 mod map;
+mod route;
 mod tools;
 mod verilate;
 
 pub use map::{Mapped, map};
+pub use route::{Layout, Placed, Routed, route};
 pub use tools::{Found, Tool};
 
 use crate::{Cache, Call, Error, Machine, Opener, Program, Result, Session, Timing, fault};

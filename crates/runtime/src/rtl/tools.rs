@@ -82,6 +82,11 @@ impl Found {
         Err(Error::Internal(format!("`{name}` failed ({}):\n{}", ran.status, lines.join("\n"))))
     }
 
+    /// Changes when the tool is installed anew.
+    pub(super) fn stamp(&self) -> String {
+        format!("{} {:?}", self.path.display(), self.path.metadata().and_then(|file| file.modified()).ok())
+    }
+
     pub fn version(&self) -> Result<String> {
         Ok(self
             .run(Path::new("."), [if self.tool == Tool::Yosys { "-V" } else { "--version" }])?

@@ -1,46 +1,97 @@
-//! `loopmill synth`: a circuit mapped to its chip.
+//! `loopmill synth`: a circuit mapped to its chip, and for an ECP5 also routed and packed.
 
+mod ecp5;
 mod folder;
+mod host;
 
 use crate::circuit::{DEFAULT_BOARD, Hardware};
 use crate::cli::{Synth, TargetName};
 use crate::error::{Error, Result, Status};
 use crate::problem::Problem;
+use crate::progress::Progress;
 use crate::record::plan_json;
 use crate::report::{Report, Table};
 use crate::target::Target;
-use loopmill_device::{Fpga, Resources};
-use loopmill_runtime::rtl;
+use folder::Files;
+use loopmill_device::{Family, Fpga, Resources};
+use loopmill_hardware::plain;
+use loopmill_runtime::Stage;
+use loopmill_runtime::rtl::{self, Mapped, Tool};
 use serde_json::{Value, json};
+use std::path::PathBuf;
 
-const MARK: &str = "reports/cells.json";
+const SMALLER: &str = "ask for fewer `lanes` or less `depth` with --set, or name a larger --device";
 
 pub fn synth(options: &Synth) -> Result<Report> {
     let Target::Fpga(device) = Target::named(options.device.as_deref().unwrap_or(DEFAULT_BOARD))? else {
         return Err(Error::usage("`synth` needs an FPGA as its --device"));
     };
-    options.folder.as_deref().map(|folder| folder::claim(folder, MARK)).transpose()?;
+    options.folder.as_deref().map(folder::check).transpose()?;
     let problem = Problem::load(&options.kernel)?;
     let instance = problem.instance(&[])?;
     let built =
         Hardware::build(&instance.analysis, &device, &problem.settings(TargetName::Rtl), &options.kernel.fixed)?;
-    let circuit = &built.circuit;
+    let (circuit, is_routed) = (&built.circuit, device.family == Family::Ecp5);
+    if is_routed {
+        Tool::Yosys.find().and(Tool::Nextpnr.find()).map_err(|error| problem.error(error))?;
+    }
+    let progress = Progress::start(&device.name);
+    progress.enter(Stage::Building);
     let mapped = rtl::map(&circuit.name, &circuit.files, device.family, device.ram.block_bytes, &problem.cache);
     let mapped = mapped.map_err(|error| problem.error(error))?;
     check_fit(mapped.resources, &device)?;
-    if let Some(folder) = &options.folder {
-        let verilog = circuit.files.iter().map(|(name, text)| (format!("rtl/{name}"), text.clone().into_bytes()));
-        let cells = (MARK.to_owned(), format!("{:#}\n", json!(mapped.cells)).into_bytes());
-        folder::write(folder, &verilog.chain([cells]).collect::<Vec<_>>())?;
+    let mut routed = is_routed.then(|| ecp5::route(&problem, &instance, &built, mapped.resources)).transpose()?;
+
+    let mut files: Files = within("rtl", circuit.files.iter().cloned()).collect();
+    files.push(reported("cells.json", &mapped));
+    files.extend(routed.iter_mut().flat_map(|routed| routed.files.drain(..)));
+    let (name, packed) = (&instance.analysis.kernel.name, routed.as_ref().map(|routed| routed.bitstream.as_ref()));
+    let (bitstream, reason) = (packed.and_then(|own| own.ok()), packed.and_then(|own| own.err()));
+    let folder = options.folder.clone().or(bitstream.map(|_| PathBuf::from(format!("{}-ulx3s", plain(name)))));
+    if let Some(folder) = &folder {
+        folder::check(folder).and_then(|()| folder::write(folder, &files))?;
     }
-    let (plan, mut table) = (&built.prediction.summary, Table::default());
+    let path = bitstream.zip(folder.as_ref()).map(|(bitstream, folder)| folder.join(&bitstream.file));
+    let (plan, mhz) = (&built.prediction.summary, routed.as_ref().map(|routed| routed.mhz));
+    let predicted: Option<Resources> = None;
+
+    let mut table = Table::default();
     table.row(["plan", &plan.words]);
-    mapped.resources.named().iter().for_each(|(name, used)| table.row([name.to_string(), used.to_string()]));
+    for (at, (resource, used)) in mapped.resources.named().into_iter().enumerate() {
+        let predicted = predicted.map_or(String::new(), |own| format!(" ({:.0} predicted)", own.named()[at].1));
+        table.row([resource, &format!("{used} of {}{predicted}", device.chip.named()[at].1)]);
+    }
+    let context = if bitstream.is_some() { "with the board's top" } else { "out of context" };
+    let packed =
+        bitstream.zip(path.as_ref()).map(|(own, path)| format!("{}, at {:.1} MHz", path.display(), own.clock.mhz()));
+    let facts = [
+        ("clock", mhz.map(|mhz| format!("up to {mhz} MHz, routed {context}"))),
+        ("bitstream", packed.or(reason.map(|reason| format!("none: {reason}")))),
+        ("wrote", folder.map(|folder| folder.display().to_string())),
+    ];
+    facts.into_iter().filter_map(|(name, fact)| Some([name.to_owned(), fact?])).for_each(|row| table.row(row));
+    let board = |own: &ecp5::Bitstream| json!({"name": "ulx3s", "mhz": own.clock.mhz(), "baud": own.clock.baud(), "resources": counts(own.resources)});
     let json = json!({
-        "kernel": instance.analysis.kernel.name, "device": device.name, "how": "synthesised", "plan": plan_json(plan),
-        "resources": counts(mapped.resources), "predicted_resources": null, "mhz": null, "bitstream": null,
+        "kernel": name,
+        "device": device.name,
+        "how": "synthesised",
+        "plan": plan_json(plan),
+        "resources": counts(mapped.resources),
+        "predicted_resources": predicted.map(counts),
+        "mhz": mhz,
+        "bitstream": path.map(|path| std::path::absolute(&path).unwrap_or(path).to_string_lossy().into_owned()),
+        "board": bitstream.map(board),
+        "no_bitstream": if is_routed { reason.map(String::as_str) } else { Some("only an ECP5 is routed") },
     });
     Ok(Report::new(format!("{} on {}, synthesised\n{}", instance.title(), device.name, table.render("  ")), json))
+}
+
+fn within(folder: &str, files: impl Iterator<Item = (String, String)>) -> impl Iterator<Item = (String, Vec<u8>)> {
+    files.map(move |(name, text)| (format!("{folder}/{name}"), text.into_bytes()))
+}
+
+fn reported(name: &str, mapped: &Mapped) -> (String, Vec<u8>) {
+    (format!("reports/{name}"), format!("{:#}\n", json!(mapped.cells)).into_bytes())
 }
 
 fn counts(resources: Resources) -> Value {
@@ -52,5 +103,5 @@ fn check_fit(used: Resources, device: &Fpga) -> Result<()> {
     let mut amounts = used.named().into_iter().zip(device.usable().named());
     let Some(((name, used), (_, usable))) = amounts.find(|(used, usable)| used.1 > usable.1) else { return Ok(()) };
     let message = format!("the circuit does not fit {}: it takes {used} {name}, and {usable} can be used", device.name);
-    Err(Error::new(Status::Refused, message, "ask for fewer `lanes` or less `depth` with --set, or a larger --device"))
+    Err(Error::new(Status::Refused, message, SMALLER))
 }
