@@ -53,13 +53,13 @@ pub fn synth(options: &Synth) -> Result<Report> {
     }
     let path = bitstream.zip(folder.as_ref()).map(|(bitstream, folder)| folder.join(&bitstream.file));
     let (plan, mhz) = (&built.prediction.summary, routed.as_ref().map(|routed| routed.mhz));
-    let predicted: Option<Resources> = None;
+    let predicted = loopmill_model::fpga::area(circuit, &device);
 
     let mut table = Table::default();
     table.row(["plan", &plan.words]);
     for (at, (resource, used)) in mapped.resources.named().into_iter().enumerate() {
-        let predicted = predicted.map_or(String::new(), |own| format!(" ({:.0} predicted)", own.named()[at].1));
-        table.row([resource, &format!("{used} of {}{predicted}", device.chip.named()[at].1)]);
+        let [all, predicted] = [device.chip, predicted].map(|own| own.named()[at].1.round());
+        table.row([resource, &format!("{used} of {all} ({predicted} predicted)")]);
     }
     let context = if bitstream.is_some() { "with the board's top" } else { "out of context" };
     let packed =
@@ -77,7 +77,7 @@ pub fn synth(options: &Synth) -> Result<Report> {
         "how": "synthesised",
         "plan": plan_json(plan),
         "resources": counts(mapped.resources),
-        "predicted_resources": predicted.map(counts),
+        "predicted_resources": counts(predicted),
         "mhz": mhz,
         "bitstream": path.map(|path| std::path::absolute(&path).unwrap_or(path).to_string_lossy().into_owned()),
         "board": bitstream.map(board),
