@@ -13,13 +13,15 @@ pub use reduction::{ReduceOp, Reduction};
 pub use work::{OpKind, Operations, Work, midpoint};
 
 use loopmill_affine::{Frame, Sizes, walk_scoped};
-use loopmill_ir::{Kernel, Loop, Span, Stmt, Value};
+use loopmill_ir::{Kernel, Known, Loop, Span, Stmt, Value};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug)]
 pub struct Analysis {
     pub kernel: Kernel,
     pub sizes: Sizes,
+    /// The sizes, and each loop's index at its middle trip where they tell it.
+    pub sample: Known,
     /// By each loop's index.
     pub loops: BTreeMap<Value, LoopFacts>,
     /// Every stage graph, in program order. They overlap: a chain comes before those inside it.
@@ -91,9 +93,9 @@ pub fn analyse(mut kernel: Kernel, mut sizes: Sizes) -> Analysis {
             loops.insert(looped.index, facts);
         }
     });
-    let work = work::measure(&kernel, &sizes.known, &mut loops);
+    let (work, sample) = work::measure(&kernel, &sizes.known, &mut loops);
     let chains = graph::find(&mut kernel, &mut sizes, &loops);
-    Analysis { kernel, sizes, loops, chains, work }
+    Analysis { kernel, sizes, sample, loops, chains, work }
 }
 
 /// The role of `looped`, which stands inside `scope`.

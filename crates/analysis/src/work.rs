@@ -112,12 +112,12 @@ pub fn midpoint(values: &Values, sample: &mut Known, index: Value, start: Value,
     Some(trips)
 }
 
-/// Fills in the trips, entries and work of `loops`, and gives the kernel's work.
-pub(crate) fn measure(kernel: &Kernel, known: &Known, loops: &mut BTreeMap<Value, LoopFacts>) -> Work {
+/// Fills in the trips, entries and work of `loops`, and gives the kernel's work and `Analysis::sample`.
+pub(crate) fn measure(kernel: &Kernel, known: &Known, loops: &mut BTreeMap<Value, LoopFacts>) -> (Work, Known) {
     let mut meter = Meter { kernel, sample: known.clone(), loops };
     let mut varying = BTreeSet::new();
     walk(&kernel.body, &mut |stmt| varying.extend(stmt.defines()));
-    meter.block(&kernel.body, Vec::new(), &varying, 1.0)
+    (meter.block(&kernel.body, Vec::new(), &varying, 1.0), meter.sample)
 }
 
 struct Meter<'a> {

@@ -6,7 +6,7 @@ macro_rules! files {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../catalogue/", $name, ".toml")))),*] };
 }
 
-const FILES: &[(&str, &str)] = files!["h100", "k40c", "u280", "de5-net", "max3", "ecp5-85f"];
+const FILES: &[(&str, &str)] = files!["h100", "k40c", "u280", "de5-net", "s5-pcie-d8", "max3", "ecp5-85f"];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     FILES.iter().map(|&(name, _)| name)

@@ -27,7 +27,6 @@ pub struct Fpga {
     pub ram: Ram,
     pub memory: Memory,
     pub power: Power,
-    pub operators: OperatorsByType,
     #[serde(default)]
     pub sources: Vec<Source>,
 }
@@ -71,9 +70,6 @@ pub struct Ram {
     /// The widest port.
     #[serde(deserialize_with = "positive")]
     pub port_bytes: u32,
-    /// Cycles from an address to its data.
-    #[serde(deserialize_with = "positive")]
-    pub latency: u32,
 }
 
 /// The memory on the board.
@@ -114,40 +110,6 @@ pub struct Power {
     /// With the memory at its peak.
     #[serde(deserialize_with = "positive")]
     pub memory_watts: f64,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct OperatorsByType {
-    pub f32: Operators,
-    pub f64: Operators,
-    pub i32: Operators,
-    pub i64: Operators,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Operators {
-    pub add: Operator,
-    pub multiply: Operator,
-    pub divide: Operator,
-    pub compare: Operator,
-    /// To or from a float.
-    pub convert: Operator,
-    /// For floats only. Where it is left out, a divider stands in.
-    pub sqrt: Option<Operator>,
-    /// `exp`, which also stands for its kin. As `sqrt`.
-    pub function: Option<Operator>,
-}
-
-/// A pipelined unit that takes new operands every cycle.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Operator {
-    pub lut: u32,
-    #[serde(default)]
-    pub dsp: u32,
-    pub latency: u32,
 }
 
 impl Fpga {

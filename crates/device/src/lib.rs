@@ -9,7 +9,7 @@ mod gpu;
 
 pub use catalogue::{catalogue, find, find_card, names, text_of};
 pub use file::{FORMAT, Mistake, Source, Trust};
-pub use fpga::{Family, Fpga, Memory, Operator, Operators, OperatorsByType, Power, Ram, Resources};
+pub use fpga::{Family, Fpga, Memory, Power, Ram, Resources};
 pub use gpu::Gpu;
 
 use serde::Serialize;

@@ -15,7 +15,7 @@
         LM_ADDRESS(m_axi_gmem##n##_ar), LM_ADDRESS(m_axi_gmem##n##_aw), top.m_axi_gmem##n##_rvalid, top.m_axi_gmem##n##_rlast, \
         top.m_axi_gmem##n##_rready, top.m_axi_gmem##n##_wvalid, top.m_axi_gmem##n##_wlast, top.m_axi_gmem##n##_bready, \
         top.m_axi_gmem##n##_wready, top.m_axi_gmem##n##_bvalid, &top.m_axi_gmem##n##_rdata, &top.m_axi_gmem##n##_wdata, \
-        &top.m_axi_gmem##n##_wstrb}, job, channels_free[n % job.channels], stalls);
+        &top.m_axi_gmem##n##_wstrb}, job, channels_free, stalls);
 
 namespace {
 
@@ -25,7 +25,7 @@ constexpr uint32_t AP_START = 1, AP_DONE = 2;
 
 class Bench {
 public:
-    Bench(lm_job &job, VerilatedContext &context) : job(job), top(&context), channels_free(job.channels), stalls{job.stalls}
+    Bench(lm_job &job, VerilatedContext &context) : job(job), top(&context), channels_free(2 * job.channels), stalls{job.stalls}
     {
         LM_MASTERS(LM_MASTER)
 #if VM_TRACE
@@ -41,9 +41,9 @@ public:
         reset();
         for (uint64_t at = 0; at < job.word_count; at++)
             write(job.words[at].offset, job.words[at].value);
-        for (size_t at = 0; at < memories.size(); at++) {
-            write(job.regions[at].offset, uint32_t(memories[at].base()));
-            write(job.regions[at].offset + 4, memories[at].base() >> 32);
+        for (const lm_region *region = job.regions; region < job.regions + job.region_count; region++) {
+            write(region->offset, uint32_t(base_of(*region)));
+            write(region->offset + 4, base_of(*region) >> 32);
         }
         write(0, AP_START);
         for (uint32_t advances = 0; !(read(0) & AP_DONE);) {

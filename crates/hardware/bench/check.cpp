@@ -4,9 +4,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <deque>
 #include <fstream>
 #include <iterator>
-#include <map>
 #include <string>
 #include <vector>
 
@@ -22,8 +22,8 @@ struct Array {
     bool is_float;
 };
 
-// The memory behind a master: one of the arrays, or if that is -1 so many bytes of its own.
-struct Master {
+// What lies in the board's memory: one of the arrays, or if that is -1 so many bytes of its own.
+struct Region {
     int array;
     uint64_t bytes;
     uint32_t offset;
@@ -83,13 +83,13 @@ int main(int count, char **given)
         arrays.push_back(expected[at].data()), lengths.push_back(expected[at].size() / ARRAYS[at].element_bytes);
     loopmill_reference(scalars.data(), arrays.data(), lengths.data());
 
-    std::map<uint32_t, Bytes> workspaces;
+    std::deque<Bytes> workspaces;
     std::vector<lm_region> regions;
-    for (const Master &master : MASTERS) {
-        Bytes &bytes = master.array < 0 ? workspaces.try_emplace(master.offset, master.bytes).first->second : ours[master.array];
-        regions.push_back({bytes.data(), bytes.size(), master.offset});
+    for (const Region &region : REGIONS) {
+        Bytes &bytes = region.array < 0 ? workspaces.emplace_back(region.bytes) : ours[region.array];
+        regions.push_back({bytes.data(), bytes.size(), region.offset});
     }
-    lm_job job{WORDS.data(), WORDS.size(), regions.data(), LM_MEMORY};
+    lm_job job{WORDS.data(), WORDS.size(), regions.data(), regions.size(), LM_MEMORY};
     job.stalls = count > 1 ? std::strtoull(given[1], nullptr, 10) : 0;
     job.waves = count > 2 ? given[2] : nullptr;
     loopmill_simulate(&job);

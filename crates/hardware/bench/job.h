@@ -5,7 +5,7 @@ struct lm_word {
     uint32_t offset, value;
 };
 
-/* The memory behind a master, and the register that is told its address. */
+/* An array in the board's memory, and the register that is told its address. */
 struct lm_region {
     unsigned char *data;
     uint64_t bytes;
@@ -15,11 +15,14 @@ struct lm_region {
 struct lm_job {
     const struct lm_word *words;
     uint64_t word_count;
-    /* One for each master. */
     const struct lm_region *regions;
-    /* The board's memory, in cycles of the circuit. Masters take the channels in turn. */
+    uint64_t region_count;
+    /* The board's memory, in cycles of the circuit. */
     double latency, bytes_a_cycle, cycles_a_burst;
-    uint64_t channels;
+    /* Addresses change channel after `interleave` bytes. If that is 0, masters take the channels in turn. */
+    uint64_t channels, interleave;
+    /* If not 0, reads and writes do not share a channel's time. */
+    uint64_t duplex;
     /* If not 0, the memory answers late and holds back at random. */
     uint64_t stalls;
     /* A file for waves, or null. */

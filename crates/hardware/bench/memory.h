@@ -37,15 +37,15 @@ struct Signals {
     const void *wdata, *wstrb;
 };
 
+static uint64_t base_of(const lm_region &region) { return uint64_t(region.offset) << 36; }
+
 class Memory {
 public:
-    Memory(int number, Signals signals, const lm_job &job, double &channel_free, Stalls &stalls)
-        : number(number), port(signals), job(job), region(job.regions[number]), channel_free(channel_free), stalls(stalls)
+    Memory(int number, Signals signals, const lm_job &job, std::vector<double> &channels_free, Stalls &stalls)
+        : number(number), port(signals), job(job), channels_free(channels_free), stalls(stalls)
     {
     }
 
-    // Masters for one array share its register, and so its address.
-    uint64_t base() const { return uint64_t(region.offset) << 36; }
     bool is_idle() const { return reads.empty() && addresses.empty() && words.empty() && writes.empty(); }
 
     // Takes what the master offers at the coming clock edge, and says whether anything moved.
@@ -54,7 +54,7 @@ public:
         bool moved = false;
         if (took(port.ar, offered_read)) {
             Burst burst = checked(port.ar);
-            burst.due = occupy(now, burst.beats) - (burst.beats - 1) * beat_cycles() + latency();
+            burst.due = occupy(now, burst, false) - (burst.beats - 1) * beat_cycles() + latency();
             reads.push_back(burst);
             moved = true;
         }
@@ -72,7 +72,7 @@ public:
     {
         port.ar.ready = !stalls.below(2) && reads.size() < MOST_BURSTS;
         port.aw.ready = !stalls.below(2) && addresses.size() + writes.size() < MOST_BURSTS;
-        port.wready = !stalls.below(2) && channel_free < now + job.latency;
+        port.wready = !stalls.below(2) && channels_free[written_channel] < now + job.latency;
         if (!shown_read && !reads.empty() && reads.front().due <= now && !stalls.below(2))
             show_read();
         if (!shown_response && !writes.empty() && writes.front().due <= now && !stalls.below(2))
@@ -90,6 +90,7 @@ private:
         bool is_last;
     };
     struct Burst {
+        const lm_region *region;
         uint64_t offset;
         unsigned beats;
         double due;
@@ -104,8 +105,8 @@ private:
     int number;
     Signals port;
     const lm_job &job;
-    lm_region region;
-    double &channel_free;
+    std::vector<double> &channels_free;
+    size_t written_channel = 0;
     Stalls &stalls;
     std::deque<Burst> reads, addresses, writes;
     std::deque<Word> words;
@@ -123,9 +124,13 @@ private:
     double latency() { return job.latency + stalls.below(2 * unsigned(job.latency) + 8); }
 
     // The cycle in which the channel is through with a burst.
-    double occupy(uint64_t now, unsigned beats)
+    double occupy(uint64_t now, const Burst &burst, bool is_write)
     {
-        return channel_free = std::max(channel_free, double(now)) + job.cycles_a_burst + beats * beat_cycles();
+        size_t channel = (job.interleave ? burst.offset / job.interleave : number) % job.channels;
+        if (is_write)
+            written_channel = channel += job.duplex ? job.channels : 0;
+        double &free = channels_free[channel];
+        return free = std::max(free, double(now)) + job.cycles_a_burst + burst.beats * beat_cycles();
     }
 
     bool took(const AddressChannel &channel, Offer &offer)
@@ -138,12 +143,14 @@ private:
 
     Burst checked(const AddressChannel &channel) const
     {
-        uint64_t bytes = (channel.length + 1ull) * LM_BUS_BYTES, offset = channel.address - base();
+        uint64_t bytes = (channel.length + 1ull) * LM_BUS_BYTES;
         require(channel.burst == 1 && 1 << channel.size == LM_BUS_BYTES, "asks for other than full, rising beats");
         require(channel.address % LM_BUS_BYTES == 0, "gives an address that is not aligned");
         require(channel.address % PAGE + bytes <= PAGE, "crosses a 4 KiB boundary");
-        require(offset / PAGE < (region.bytes + PAGE - 1) / PAGE, "goes outside its array");
-        return {offset, channel.length + 1u, 0, {}};
+        auto has_it = [&](const lm_region &own) { return (channel.address - base_of(own)) / PAGE < (own.bytes + PAGE - 1) / PAGE; };
+        const lm_region *end = job.regions + job.region_count, *region = std::find_if(job.regions, end, has_it);
+        require(region != end, "goes outside its array");
+        return {region, channel.address - base_of(*region), channel.length + 1u, 0, {}};
     }
 
     bool take_word()
@@ -167,7 +174,7 @@ private:
                 require(words.front().is_last == (beat == burst.beats), "marks the wrong beat as the last");
                 burst.words.push_back(words.front());
             }
-            burst.due = occupy(now, burst.beats) + latency();
+            burst.due = occupy(now, burst, true) + latency();
             writes.push_back(std::move(burst));
         }
     }
@@ -175,6 +182,7 @@ private:
     void show_read()
     {
         Burst &burst = reads.front();
+        const lm_region &region = *burst.region;
         std::memset(port.rdata, 0xa5, LM_BUS_BYTES);
         if (burst.offset < region.bytes)
             std::memcpy(port.rdata, region.data + burst.offset, std::min<uint64_t>(LM_BUS_BYTES, region.bytes - burst.offset));
@@ -187,6 +195,7 @@ private:
     // Data arrives as late as it may, so that a read which does not wait for the response goes wrong.
     void respond()
     {
+        const lm_region &region = *writes.front().region;
         uint64_t at = writes.front().offset;
         for (const Word &word : writes.front().words)
             for (unsigned byte = 0; byte < LM_BUS_BYTES; byte++, at++)

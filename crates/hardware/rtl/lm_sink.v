@@ -1,19 +1,20 @@
-// Stores a stream to `count` elements from element `first` of an array: LANES in each enabled cycle once they are
-// `due`, but only those that `mask` names.
+// Stores a stream to a block of an array (see lm_runs): LANES cells in each enabled cycle once they are `due`, but
+// only those that `mask` names. The parameters are those of lm_source.
 module lm_sink #(
     parameter ELEMENT = 32,
     parameter BUS = 512,
+    parameter ROWS = 0,
     parameter LANES = 1,
+    parameter GRAIN = 1,
     parameter BURST_BITS = 4,
-    parameter QUEUE_BITS = 6
+    parameter QUEUE_BITS = 8
 ) (
     input  wire                     clk,
     input  wire                     reset,
     input  wire                     en,
     input  wire                     start,
     input  wire [             63:0] base,
-    input  wire [             31:0] first,
-    input  wire [             31:0] count,
+    input  wire [            223:0] block,
     input  wire                     due,
     input  wire [ELEMENT*LANES-1:0] cells,
     input  wire [        LANES-1:0] mask,
@@ -32,68 +33,84 @@ module lm_sink #(
 );
     localparam A_WORD = BUS / ELEMENT;
     localparam WORD_AT = $clog2(A_WORD);
-    localparam ROOM = A_WORD + LANES;
-    localparam [9:0] GIVEN = LANES[9:0], SENT = A_WORD[9:0];
+    localparam RING_AT = $clog2(2 * (A_WORD + LANES - GRAIN));
+    localparam RING = 1 << RING_AT;
+    localparam BITS = RING_AT + 2;
+    // The lanes are turned within the next power of two, which the ring repeats.
+    localparam TURNED = 1 << $clog2(LANES);
+    localparam [31:0] MOST_HELD = RING - LANES;
 
-    wire pending, full, empty;
-    wire [BURST_BITS:0] beats;
-    wire [31:0] words;
+    wire claimed, announced, is_queued, is_full, open, is_last, done, no_lengths, many_lengths;
+    wire [BURST_BITS-1:0] further, sent_further;
+    wire [BITS-1:0] place, beyond;
+    wire [LANES-1:0] used;
     wire [A_WORD-1:0] strobes;
-    // Queued words that no burst has claimed; bursts that are whole but not sent; those without a response.
-    reg [QUEUE_BITS:0] unclaimed, unsent;
+    // Queued words that no burst has claimed, and bursts without a response.
+    reg [QUEUE_BITS:0] unclaimed;
     reg [7:0] unanswered;
-    reg [31:0] words_left, cells_left;
     reg [BURST_BITS-1:0] beat;
-    reg wanted, open;
-    reg [ELEMENT*ROOM-1:0] held;
-    reg [ROOM-1:0] marks;
-    reg [9:0] fill;
+    reg [ELEMENT*RING-1:0] ring;
+    reg [RING-1:0] marks;
+    reg [BITS-1:WORD_AT] emptied;
 
-    wire gives = en && due && wanted;
-    wire sends = open && !full && (fill >= SENT || !wanted);
-    wire ends = &beat || words_left == 1;
-    wire [9:0] kept = sends ? fill - SENT : fill;
-    wire [WORD_AT-1:0] place = kept[WORD_AT-1:0];
-    wire [LANES-1:0] counted = mask & (cells_left >= LANES ? {LANES{1'b1}} : ~({LANES{1'b1}} << cells_left[9:0]));
-    wire [ELEMENT*ROOM-1:0] given = {{BUS{1'b0}}, cells} << ELEMENT * place;
-    wire [ROOM-1:0] marked = {{A_WORD{1'b0}}, counted} << place;
+    wire [BITS-1:0] held = place - {emptied, {WORD_AT{1'b0}}};
+    wire [RING_AT-1:WORD_AT] slot = emptied[RING_AT-1:WORD_AT];
+    wire gives = en && due && open;
+    wire sends = held[BITS-1:WORD_AT] != 0 && !is_full;
+    wire [2*RING-1:0] marked = {{(2 * RING - LANES) {1'b0}}, mask & used} << place[RING_AT-1:0];
+    wire [RING-1:0] given = gives ? marked[RING-1:0] | marked[2*RING-1:RING] : 0;
+    wire [RING-1:0] sent = sends ? {{(RING - A_WORD) {1'b0}}, {A_WORD{1'b1}}} << A_WORD * slot : 0;
+    wire unused = &{1'b0, is_last, beyond};
 
-    lm_bursts #(.ELEMENT(ELEMENT), .BUS(BUS), .BURST_BITS(BURST_BITS)) cutter (
-        .clk(clk), .reset(reset), .start(start), .base(base), .first(first), .count(count), .words(words),
-        .pending(pending), .address(awaddr), .beats(beats), .taken(awvalid && awready)
+    lm_cursor #(.WORD_AT(WORD_AT), .ROWS(ROWS), .LANES(LANES), .GRAIN(GRAIN), .BITS(BITS)) cursor (
+        .clk(clk), .reset(reset), .start(start), .block(block), .step(gives), .open(open), .is_last(is_last),
+        .place(place), .beyond(beyond), .used(used), .done(done)
     );
-    lm_fifo #(.WIDTH(1 + A_WORD + BUS), .BITS(QUEUE_BITS)) queue (
-        .clk(clk), .reset(reset), .push(sends), .word({ends, marks[A_WORD-1:0], held[BUS-1:0]}), .full(full),
-        .pop(wvalid && wready), .first({wlast, strobes, wdata}), .empty(empty)
+    lm_queue #(.WIDTH(A_WORD + BUS), .BITS(QUEUE_BITS)) queue (
+        .clk(clk), .reset(reset), .push(sends), .word({marks[A_WORD*slot+:A_WORD], ring[BUS*slot+:BUS]}), .full(is_full),
+        .pop(wvalid && wready), .first({strobes, wdata}), .valid(is_queued)
+    );
+    lm_bursts #(.ELEMENT(ELEMENT), .BUS(BUS), .ROWS(ROWS), .BURST_BITS(BURST_BITS)) bursts (
+        .clk(clk), .reset(reset), .start(start), .base(base), .block(block), .further(further),
+        .allowed(unclaimed > {{(QUEUE_BITS + 1 - BURST_BITS) {1'b0}}, further} && !many_lengths && !unanswered[7]),
+        .claimed(claimed), .done(announced), .valid(awvalid), .ready(awready), .address(awaddr), .length(awlen)
+    );
+    lm_fifo #(.WIDTH(BURST_BITS), .BITS(2)) lengths (
+        .clk(clk), .reset(reset), .push(claimed), .word(further), .full(many_lengths),
+        .pop(wvalid && wready && wlast), .first(sent_further), .empty(no_lengths)
     );
 
-    genvar element;
+    assign wvalid = is_queued && !no_lengths;
+    assign wlast = beat == sent_further;
+    assign holds = due && !done && (!open || held > MOST_HELD[BITS-1:0]);
+    assign stored = announced && unanswered == 0;
+
+    wire [ELEMENT*TURNED-1:0] turned[$clog2(GRAIN):$clog2(LANES)]  /* verilator split_var */;
+    genvar at;
     generate
-        for (element = 0; element < A_WORD; element = element + 1) begin : widened
-            assign wstrb[element*ELEMENT/8+:ELEMENT/8] = {ELEMENT / 8{strobes[element]}};
+        for (at = 0; at < TURNED; at = at + 1) begin : lane
+            assign turned[$clog2(GRAIN)][ELEMENT*at+:ELEMENT] = cells[ELEMENT*(at%LANES)+:ELEMENT];
+        end
+        for (at = $clog2(GRAIN); at < $clog2(LANES); at = at + 1) begin : turn
+            localparam STAYS = ELEMENT * (TURNED - (1 << at));
+            wire [ELEMENT*TURNED-1:0] from = turned[at];
+            assign turned[at+1] = place[at] ? {from[STAYS-1:0], from[ELEMENT*TURNED-1:STAYS]} : from;
+        end
+        for (at = 0; at < RING; at = at + 1) begin : kept
+            always @(posedge clk) if (given[at]) ring[ELEMENT*at+:ELEMENT] <= turned[$clog2(LANES)][ELEMENT*(at%TURNED)+:ELEMENT];
+        end
+        for (at = 0; at < A_WORD; at = at + 1) begin : widened
+            assign wstrb[at*ELEMENT/8+:ELEMENT/8] = {ELEMENT / 8{strobes[at]}};
         end
     endgenerate
-    wire [QUEUE_BITS:0] claimed = {{(QUEUE_BITS - BURST_BITS) {1'b0}}, beats};
-    assign awvalid = pending && unclaimed >= claimed && !unanswered[7];
-    assign awlen = {{(7 - BURST_BITS) {1'b0}}, beats} - 8'd1;
-    assign wvalid = unsent != 0 && !empty;
-    assign holds = due && wanted && (fill >= 2 * SENT || fill >= SENT && full);
-    assign stored = !pending && unanswered == 0;
 
+    initial ring = 0;
     always @(posedge clk) begin
-        held <= (sends ? held >> BUS : held) | (gives ? given : 0);
-        marks <= (sends ? marks >> A_WORD : marks) | (gives ? marked : 0);
-        fill <= gives ? kept + GIVEN : kept;
-        if (gives) {cells_left, wanted} <= {cells_left - LANES, cells_left > LANES};
-        if (sends) {words_left, open, beat} <= {words_left - 32'd1, words_left != 1, beat + 1'b1};
-        unclaimed <= unclaimed + {{QUEUE_BITS{1'b0}}, sends} - (awvalid && awready ? claimed : 0);
-        unsent <= unsent + {{QUEUE_BITS{1'b0}}, sends && ends} - {{QUEUE_BITS{1'b0}}, wvalid && wready && wlast};
-        unanswered <= unanswered + {7'b0, awvalid && awready} - {7'b0, bvalid};
-        if (start) begin
-            {held, marks} <= 0;
-            {words_left, cells_left, wanted, open} <= {words, count, count != 0, count != 0};
-            {fill, beat} <= {{(10 - WORD_AT) {1'b0}}, first[WORD_AT-1:0], first[WORD_AT+:BURST_BITS]};
-        end
-        if (reset) {unclaimed, unsent, unanswered, wanted, open} <= 0;
+        marks <= marks & ~sent | given;
+        if (sends) emptied <= emptied + 1;
+        if (wvalid && wready) beat <= wlast ? 0 : beat + 1;
+        unclaimed <= unclaimed + {{QUEUE_BITS{1'b0}}, sends} + (claimed ? ~{{(QUEUE_BITS + 1 - BURST_BITS) {1'b0}}, further} : 0);
+        unanswered <= unanswered + {7'b0, claimed} - {7'b0, bvalid};
+        if (reset) {marks, emptied, beat, unclaimed, unanswered} <= 0;
     end
 endmodule

@@ -1,21 +1,23 @@
-// Streams `count` elements from element `first` of an array, LANES in each enabled cycle once they are `due`.
+// Streams a block of an array (see lm_runs), LANES cells in each enabled cycle once they are `due`.
 // It fetches ahead as far as its queue has room, and `holds` the circuit if that was not enough.
 module lm_source #(
     parameter ELEMENT = 32,
     parameter BUS = 512,
+    parameter ROWS = 0,
     parameter LANES = 1,
+    // A power of two that divides LANES, a bus word's cells, and the first element of every run.
+    parameter GRAIN = 1,
     parameter BURST_BITS = 4,
-    parameter QUEUE_BITS = 6
+    parameter QUEUE_BITS = 8
 ) (
     input  wire                     clk,
     input  wire                     reset,
     input  wire                     en,
     input  wire                     start,
     input  wire [             63:0] base,
-    input  wire [             31:0] first,
-    input  wire [             31:0] count,
+    input  wire [            223:0] block,
     input  wire                     due,
-    output wire [ELEMENT*LANES-1:0] cells,
+    output reg  [ELEMENT*LANES-1:0] cells,
     output wire                     holds,
     output wire                     arvalid,
     input  wire                     arready,
@@ -26,54 +28,61 @@ module lm_source #(
 );
     localparam A_WORD = BUS / ELEMENT;
     localparam WORD_AT = $clog2(A_WORD);
-    localparam ROOM = A_WORD + LANES;
-    localparam [QUEUE_BITS:0] BURST = 1 << BURST_BITS;
-    localparam [9:0] TAKEN = LANES[9:0], BROUGHT = A_WORD[9:0], PLACES = (1 << $clog2(LANES)) - 1;
+    localparam RING_AT = $clog2(2 * (A_WORD + LANES - GRAIN));
+    localparam RING = ELEMENT << RING_AT;
+    localparam BITS = RING_AT + 2;
+    localparam [BITS-1:0] TAKEN = LANES[BITS-1:0];
 
-    wire pending, full, empty;
-    wire [BURST_BITS:0] beats;
-    wire [31:0] words;
+    wire claimed, is_queued, open, is_last, done, asked, full;
+    wire [BURST_BITS-1:0] further;
     wire [BUS-1:0] word;
+    wire [BITS-1:0] place, beyond;
+    wire [LANES-1:0] used;
     reg [QUEUE_BITS:0] credit;
-    reg [31:0] words_left, cells_left;
-    reg wanted, exhausted;
-    reg [WORD_AT-1:0] to_skip;
-    reg [ELEMENT*ROOM-1:0] held;
-    reg [9:0] fill;
+    reg [RING-1:0] ring;
+    reg [BITS-1:WORD_AT] filled;
+    reg is_shown;
 
-    wire takes = en && due && wanted;
-    wire skips = to_skip != 0 && fill != 0;
-    wire [9:0] kept = takes ? (fill > TAKEN ? fill - TAKEN : 0) : fill - {9'b0, skips};
-    wire brings = !empty && kept < TAKEN;
-    wire [ELEMENT*ROOM-1:0] moved = takes ? held >> ELEMENT * LANES : skips ? held >> ELEMENT : held;
-    wire [9:0] place = kept & PLACES;
-    wire [ELEMENT*ROOM-1:0] brought = {{ELEMENT * LANES{1'b0}}, word} << ELEMENT * place;
-    wire unused = &{1'b0, full};
+    wire [BITS-1:0] spare = {filled, {WORD_AT{1'b0}}} - place - TAKEN;
+    wire [BITS-1:WORD_AT] held = filled - place[BITS-1:WORD_AT], past_run = filled - beyond[BITS-1:WORD_AT];
+    wire brings = is_queued && !held[RING_AT];
+    wire shows = open && (!spare[BITS-1] || is_last && !past_run[BITS-1]) && (!is_shown || en && due);
+    wire unused = &{1'b0, asked, full, used, spare, held, past_run, beyond};
 
-    lm_bursts #(.ELEMENT(ELEMENT), .BUS(BUS), .BURST_BITS(BURST_BITS)) cutter (
-        .clk(clk), .reset(reset), .start(start), .base(base), .first(first), .count(count), .words(words),
-        .pending(pending), .address(araddr), .beats(beats), .taken(arvalid && arready)
+    lm_bursts #(.ELEMENT(ELEMENT), .BUS(BUS), .ROWS(ROWS), .BURST_BITS(BURST_BITS)) bursts (
+        .clk(clk), .reset(reset), .start(start), .base(base), .block(block), .further(further),
+        .allowed(credit[QUEUE_BITS:BURST_BITS] != 0), .claimed(claimed), .done(asked),
+        .valid(arvalid), .ready(arready), .address(araddr), .length(arlen)
     );
-    lm_fifo #(.WIDTH(BUS), .BITS(QUEUE_BITS)) queue (
-        .clk(clk), .reset(reset), .push(rvalid), .word(rdata), .full(full), .pop(brings), .first(word), .empty(empty)
+    lm_queue #(.WIDTH(BUS), .BITS(QUEUE_BITS)) queue (
+        .clk(clk), .reset(reset), .push(rvalid), .word(rdata), .full(full), .pop(brings), .first(word), .valid(is_queued)
+    );
+    lm_cursor #(.WORD_AT(WORD_AT), .ROWS(ROWS), .LANES(LANES), .GRAIN(GRAIN), .BITS(BITS)) cursor (
+        .clk(clk), .reset(reset), .start(start), .block(block), .step(shows), .open(open), .is_last(is_last),
+        .place(place), .beyond(beyond), .used(used), .done(done)
     );
 
-    assign arvalid = pending && credit >= BURST;
-    assign arlen = {{(7 - BURST_BITS) {1'b0}}, beats} - 8'd1;
-    assign cells = held[ELEMENT*LANES-1:0];
-    assign holds = due && wanted && (to_skip != 0 || fill < TAKEN && !exhausted);
+    assign holds = due && !is_shown && !done;
+
+    // The long turns come first, since fewer cells then matter to the short ones.
+    wire [RING-1:0] turned[$clog2(GRAIN):RING_AT]  /* verilator split_var */;
+    assign turned[RING_AT] = ring;
+    genvar at;
+    generate
+        for (at = $clog2(GRAIN); at < RING_AT; at = at + 1) begin : turn
+            wire [RING-1:0] from = turned[at+1];
+            assign turned[at] = place[at] ? {from[(ELEMENT<<at)-1:0], from[RING-1:ELEMENT<<at]} : from;
+        end
+        for (at = 0; at < RING / BUS; at = at + 1) begin : slot
+            always @(posedge clk) if (brings && filled[RING_AT-1:WORD_AT] == at) ring[BUS*at+:BUS] <= word;
+        end
+    endgenerate
 
     always @(posedge clk) begin
-        credit <= credit + {{QUEUE_BITS{1'b0}}, brings} - (arvalid && arready ? {{(QUEUE_BITS - BURST_BITS) {1'b0}}, beats} : 0);
-        held <= brings ? moved | brought : moved;
-        fill <= brings ? kept + BROUGHT : kept;
-        if (skips) to_skip <= to_skip - 1;
-        if (brings) {words_left, exhausted} <= {words_left - 32'd1, words_left == 1};
-        if (takes) {cells_left, wanted} <= {cells_left - LANES, cells_left > LANES};
-        if (start) begin
-            {held, fill, exhausted} <= 0;
-            {words_left, cells_left, wanted, to_skip} <= {words, count, count != 0, first[WORD_AT-1:0]};
-        end
-        if (reset) {credit, wanted} <= {1'b1, {QUEUE_BITS{1'b0}}, 1'b0};
+        credit <= credit + {{QUEUE_BITS{1'b0}}, brings} + (claimed ? ~{{(QUEUE_BITS + 1 - BURST_BITS) {1'b0}}, further} : 0);
+        if (brings) filled <= filled + 1;
+        if (shows) cells <= turned[$clog2(GRAIN)][ELEMENT*LANES-1:0];
+        is_shown <= shows || is_shown && !(en && due);
+        if (reset) {credit, filled, is_shown} <= {1'b1, {(QUEUE_BITS + BITS - WORD_AT + 1) {1'b0}}};
     end
 endmodule

@@ -132,7 +132,8 @@ impl Arrays {
     }
 
     fn on_board(&self, netlist: &mut Netlist, design: &Design, array: ArrayId, masters: &mut Masters) {
-        let (name, bus, master) = (name(design, array), 8 * design.bus_bytes, masters.add(netlist, design, array));
+        let (name, bus, master) =
+            (name(design, array), 8 * design.bus_bytes, masters.add(netlist, design, vec![array]));
         let own = |port: &str| format!("{name}_{port}");
         let (caches, is_stored) =
             (self.caches.get(&array).map_or(&[][..], Vec::as_slice), self.stores.contains_key(&array));

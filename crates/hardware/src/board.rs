@@ -65,7 +65,7 @@ pub struct Board<'a> {
 impl<'a> Board<'a> {
     pub fn new(circuit: &'a Circuit, bytes_of: impl Fn(ArrayId) -> u64) -> Self {
         let mut banks: Vec<Bank> = Vec::new();
-        for (master, reached) in circuit.masters.iter().map(std::slice::from_ref).enumerate() {
+        for (master, reached) in circuit.masters.iter().enumerate() {
             let mut bank = Bank::default();
             for shared in banks.extract_if(.., |own| own.arrays.iter().any(|array| reached.contains(&array.0))) {
                 bank.masters.extend(shared.masters);

@@ -1,31 +1,35 @@
 //! A pass through a cascade: its sources, line buffers, stages, reductions and sinks.
 
 use crate::arrays;
-use crate::datapath::{bits, literal};
 use crate::masters::Master;
 use crate::netlist::plain;
 use crate::steps::Control;
 use loopmill_ir::Value;
-use loopmill_lower::fpga::{Cascade, Gather, Instance, Line, Transfer};
+use loopmill_lower::fpga::{BURST_WORDS, Cascade, Flow, Instance, Line, Plane, Transfer};
 
-/// Bursts of 1 KiB on the widest bus, and queues that cover the memory's latency.
-const BURST_BITS: i64 = 4;
-const QUEUE_BITS: i64 = 7;
+/// The queues cover the memory's latency.
+const QUEUE_BITS: i64 = 8;
 
 impl Control<'_> {
     pub(crate) fn cascade(&mut self, cascade: &Cascade, go: &str) -> String {
-        self.say(cascade.span, &format!("a pass of {} sweeps, in {} lanes.", cascade.depth, cascade.lanes));
+        let stream = cascade.stream;
+        let shape = format!("{} steps, in {} lanes and {} units", stream.steps, stream.lanes, stream.units);
+        self.say(cascade.span, &format!("a pass of {shape}."));
         // Its own masters must find in memory what earlier steps have stored.
         self.arrays.flushes.push(go.to_owned());
         self.masters.holds.push(format!("({go} && !stored)"));
         for transfer in &cascade.transfers {
             let cells = transfer.source.iter().flat_map(|source| &source.cells);
-            cells.for_each(|&leaf| _ = self.datapath.wire(leaf));
+            cells
+                .chain(transfer.plane.iter().flat_map(|plane| &plane.cells))
+                .for_each(|&leaf| _ = self.datapath.wire(leaf));
         }
         cascade.stages.iter().for_each(|stage| self.stage(cascade, stage, go));
-        let folds = self.timer(cascade.folds, go);
-        self.datapath.netlist.may_be_unused(&folds);
-        cascade.stages.iter().flat_map(|stage| &stage.gathers).for_each(|gather| self.gather(gather, go, &folds));
+        for (gather, term, lag) in cascade.stages.iter().flat_map(|stage| &stage.gathers) {
+            let takes = format!("{} && !{}", self.timer(*lag, go), self.timer(cascade.folds, go));
+            let term = self.datapath.at(*term, 0);
+            self.gather(gather, go, &takes, &term);
+        }
         cascade.transfers.iter().for_each(|transfer| self.transfer(cascade, transfer, go));
         let (has_passed, netlist) = (self.timer(cascade.ends, go), &mut self.datapath.netlist);
         let runs = netlist.fresh("runs");
@@ -34,6 +38,7 @@ impl Control<'_> {
         netlist.on_edge(&format!("if (clear) {runs} <= 0; else if (en) {runs} <= {go} || {runs} && !{ends};"));
         self.masters.holds.push(format!("({ends} && !stored)"));
         self.arrays.stale.push(ends.clone());
+        self.timers.clear();
         self.relay("passed", ends, (0, 1)).at(1)
     }
 
@@ -43,6 +48,9 @@ impl Control<'_> {
 
     /// A signal that is high from that cycle of the pass on.
     fn timer(&mut self, cycle: Value, go: &str) -> String {
+        if let Some(passed) = self.timers.get(&cycle) {
+            return passed.clone();
+        }
         let (cycles, netlist) = (self.word(cycle), &mut self.datapath.netlist);
         let passed = netlist.fresh("passed");
         netlist.wire(&passed, 1);
@@ -51,12 +59,17 @@ impl Control<'_> {
             &[],
             &[("clk", "clk"), ("en", "en"), ("start", go), ("cycles", &cycles), ("passed", &passed)],
         );
+        self.timers.insert(cycle, passed.clone());
         passed
     }
 
     /// The lanes side by side, the first in the low bits.
     fn joined(&mut self, lanes: &[Value]) -> String {
         format!("{{{}}}", lanes.iter().rev().map(|&lane| self.datapath.at(lane, 0)).collect::<Vec<_>>().join(", "))
+    }
+
+    fn width(&self, lanes: &[Value]) -> i64 {
+        lanes.iter().map(|&lane| i64::from(self.datapath.width_of(lane))).sum()
     }
 
     fn stage(&mut self, cascade: &Cascade, stage: &Instance, go: &str) {
@@ -69,7 +82,7 @@ impl Control<'_> {
         let [x, y, z] = stage.position.map(|leaf| self.datapath.wire(leaf));
         let sizes = [("columns", &*columns), ("rows", &rows), ("x", &x), ("y", &y), ("z", &z)];
         let ports = [[("clk", "clk"), ("en", "en"), ("moving", &*moving)].as_slice(), &sizes].concat();
-        self.datapath.netlist.instance("lm_position", &[("LANES", cascade.lanes.into())], &ports);
+        self.datapath.netlist.instance("lm_position", &[("LANES", cascade.stream.lanes.into())], &ports);
         self.datapath.let_flow(&stage.cycles);
         for &(leaf, value) in &stage.results {
             let (result, name) = (self.datapath.at(value, stage.length), self.datapath.wire(leaf));
@@ -85,63 +98,72 @@ impl Control<'_> {
         line.to.iter().for_each(|&leaf| _ = self.datapath.wire(leaf));
         let (from, to, cycles) =
             (self.joined(&line.from), self.joined(&line.to), self.datapath.part(line.cycles, 0, (0, room.ilog2())));
-        let width = line.to.iter().map(|&leaf| i64::from(self.datapath.width_of(leaf))).sum();
+        let sizes = [("WIDTH", self.width(&line.to)), ("BITS", room.ilog2().into()), ("SHORT", line.is_short.into())];
         let ports = [("clk", "clk"), ("en", "en"), ("cycles", &cycles), ("a", &from), ("y", &to)];
-        self.datapath.netlist.instance("lm_line", &[("WIDTH", width), ("BITS", room.ilog2().into())], &ports);
-    }
-
-    fn gather(&mut self, gather: &Gather, go: &str, folds: &str) {
-        let ([a, b], total) = (gather.operands.map(|leaf| self.datapath.wire(leaf)), self.datapath.wire(gather.total));
-        self.datapath.let_flow(&gather.cycles);
-        let (sum, term) = (self.datapath.at(gather.sum, gather.latency), self.datapath.at(gather.term, 0));
-        let (circles, width) = (self.timer(gather.circles, go), self.datapath.width_of(gather.total));
-        let identity = literal(bits(gather.op.identity(self.design.kernel.values.ty(gather.total))), width);
-        let mut ports =
-            vec![("clk", "clk"), ("en", "en"), ("identity", &identity), ("term", &term), ("circles", &circles)];
-        ports.extend([("folds", folds), ("a", &a), ("b", &b), ("sum", &sum), ("total", &total)]);
-        self.datapath.netlist.instance(
-            "lm_gather",
-            &[("WIDTH", width.into()), ("CYCLES", gather.latency.into())],
-            &ports,
-        );
+        self.datapath.netlist.instance("lm_line", &sizes, &ports);
     }
 
     fn transfer(&mut self, cascade: &Cascade, transfer: &Transfer, go: &str) {
         let (design, array) = (self.design, transfer.array);
         self.say(cascade.span, &format!("{} on its way through the pass.", plain(&design.kernel[array].name)));
-        let master = self.masters.add(&mut self.datapath.netlist, design, array);
-        let element = 8 * design.kernel[array].element.bytes() as i64;
-        let sizes = [("ELEMENT", element), ("BUS", (8 * design.bus_bytes).into()), ("LANES", cascade.lanes.into())];
-        let sizes = [sizes.as_slice(), &[("BURST_BITS", BURST_BITS), ("QUEUE_BITS", QUEUE_BITS)]].concat();
-        let sides = [
-            (transfer.source.as_ref(), None),
-            transfer.sink.as_ref().map_or((None, None), |own| (Some(&own.0), Some(&own.1))),
+        let reached = [array].into_iter().chain(transfer.spare.map(|spare| spare.0));
+        let master = self.masters.add(&mut self.datapath.netlist, design, reached.collect());
+        let sizes = [
+            ("ELEMENT", 8 * design.kernel[array].element.bytes() as i64),
+            ("BUS", (8 * design.bus_bytes).into()),
+            ("ROWS", cascade.is_padded.into()),
+            ("LANES", cascade.stream.lanes.into()),
+            ("GRAIN", transfer.grain.into()),
+            ("BURST_BITS", BURST_WORDS.ilog2().into()),
+            ("QUEUE_BITS", QUEUE_BITS),
         ];
-        for (flow, mask) in sides.into_iter().filter_map(|(flow, mask)| Some((flow?, mask))) {
-            let holds = self.datapath.netlist.fresh("holds");
-            self.datapath.netlist.wire(&holds, 1);
-            let mut inner = vec![("en", "en".to_owned()), ("start", format!("en && {go}")), ("holds", holds.clone())];
-            inner.extend([
-                ("base", format!("{}_base", arrays::name(design, array))),
-                ("first", self.word(transfer.first)),
-            ]);
-            inner.extend([
-                ("count", self.word(flow.count)),
-                ("due", self.timer(flow.lag, go)),
-                ("cells", self.joined(&flow.cells)),
-            ]);
-            self.masters.holds.push(holds);
-            match mask {
-                None => master.connect(&mut self.datapath.netlist, "lm_source", &sizes, inner, &Master::SOURCE),
-                Some(mask) => {
-                    let stored = self.datapath.netlist.fresh("stored");
-                    self.datapath.netlist.wire(&stored, 1);
-                    inner.extend([("mask", self.joined(mask)), ("stored", stored.clone())]);
-                    master.connect(&mut self.datapath.netlist, "lm_sink", &sizes, inner, &Master::WRITES);
-                    self.masters.stored.push(stored);
-                }
-            }
+        if let Some(source) = &transfer.source {
+            let inner = self.flow(transfer, source, "", go);
+            master.connect(&mut self.datapath.netlist, "lm_source", &sizes, inner, &Master::SOURCE);
+            transfer.plane.iter().for_each(|plane| self.plane(transfer, source, plane, go));
+        }
+        if let Some((sink, mask)) = &transfer.sink {
+            let (mut inner, stored) = (self.flow(transfer, sink, "!", go), self.datapath.netlist.fresh("stored"));
+            self.datapath.netlist.wire(&stored, 1);
+            inner.extend([("mask", self.joined(mask)), ("stored", stored.clone())]);
+            master.connect(&mut self.datapath.netlist, "lm_sink", &sizes, inner, &Master::WRITES);
+            self.masters.stored.push(stored);
         }
         master.tie_off(&mut self.datapath.netlist, transfer.source.is_some(), transfer.sink.is_some());
+    }
+
+    /// The ports that a source and a sink share. With `not`, it has the spare in even passes.
+    fn flow(&mut self, transfer: &Transfer, flow: &Flow, not: &str, go: &str) -> Vec<(&'static str, String)> {
+        let base_of = |array| format!("{}_base", arrays::name(self.design, array));
+        let (own, spare) = (base_of(transfer.array), transfer.spare.map(|(spare, is_odd)| (base_of(spare), is_odd)));
+        let base = spare
+            .map_or(own.clone(), |(spare, is_odd)| format!("{not}{} ? {spare} : {own}", self.datapath.at(is_odd, 0)));
+        let mut runs = flow.runs;
+        let block: Vec<String> = runs.fields().into_iter().rev().map(|field| self.word(*field)).collect();
+        let holds = self.datapath.netlist.fresh("holds");
+        self.datapath.netlist.wire(&holds, 1);
+        self.masters.holds.push(holds.clone());
+        vec![
+            ("en", "en".to_owned()),
+            ("start", format!("en && {go}")),
+            ("holds", holds),
+            ("base", base),
+            ("block", format!("{{{}}}", block.join(", "))),
+            ("due", self.timer(flow.lag, go)),
+            ("cells", self.joined(&flow.cells)),
+        ]
+    }
+
+    fn plane(&mut self, transfer: &Transfer, source: &Flow, plane: &Plane, go: &str) {
+        let (lag, kept) =
+            transfer.sink.as_ref().map_or((source.lag, &plane.cells), |(sink, _)| (sink.lag, &sink.cells));
+        let is_filled = format!("!{}", self.datapath.at(plane.is_first, 0));
+        let [reads, writes] = [plane.reads, lag].map(|cycle| format!("{} && !{go}", self.timer(cycle, go)));
+        let [fetched, shown, kept] = [&source.cells, &plane.cells, kept].map(|cells| self.joined(cells));
+        let mut ports =
+            vec![("clk", "clk"), ("en", "en"), ("start", go), ("is_filled", &is_filled), ("fetched", &fetched)];
+        ports.extend([("reads", &*reads), ("y", &shown), ("writes", &writes), ("a", &kept)]);
+        let sizes = [("WIDTH", self.width(&plane.cells)), ("WORDS", plane.words.into())];
+        self.datapath.netlist.instance("lm_plane", &sizes, &ports);
     }
 }

@@ -31,8 +31,8 @@ pub struct Circuit {
     pub registers: Vec<Register>,
     /// The offset of the registers that tell how a run went.
     pub reports: u32,
-    /// The array behind each AXI4 master.
-    pub masters: Vec<ArrayId>,
+    /// The arrays behind each AXI4 master: one, or one and its spare.
+    pub masters: Vec<Vec<ArrayId>>,
     pub bus_bytes: u32,
     pub float_units: usize,
     /// What it is made of, and how many of each.

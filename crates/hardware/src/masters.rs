@@ -38,8 +38,8 @@ const AXI_SIGNALS: [(&str, bool, i32); 27] = [
 /// What the rest of the circuit must know of the masters.
 #[derive(Default)]
 pub(crate) struct Masters {
-    /// In the order of their numbers.
-    pub arrays: Vec<ArrayId>,
+    /// What each reaches, in the order of their numbers.
+    pub arrays: Vec<Vec<ArrayId>>,
     /// While any of these is high, the circuit holds.
     pub holds: Vec<String>,
     /// When all of these are high, memory is up to date.
@@ -50,10 +50,10 @@ pub(crate) struct Masters {
 pub(crate) struct Master(usize);
 
 impl Masters {
-    /// Adds the ports of another master for `array`.
-    pub fn add(&mut self, netlist: &mut Netlist, design: &Design, array: ArrayId) -> Master {
+    /// Adds the ports of another master for `arrays`.
+    pub fn add(&mut self, netlist: &mut Netlist, design: &Design, arrays: Vec<ArrayId>) -> Master {
         let master = Master(self.arrays.len());
-        self.arrays.push(array);
+        self.arrays.push(arrays);
         for (port, is_driven, width) in AXI_SIGNALS {
             let width = if width > 0 { width as u32 } else { 8 * design.bus_bytes / width.unsigned_abs().max(1) };
             if is_driven {

@@ -2,10 +2,11 @@
 //! and gives one back when it is done.
 
 use crate::arrays::{Arrays, Request};
-use crate::datapath::Datapath;
+use crate::datapath::{Datapath, bits, literal};
 use crate::masters::Masters;
 use loopmill_ir::{Merge, Span, Value};
-use loopmill_lower::fpga::{Action, Design, Effect, LOAD_CYCLES, Pipeline, Region, Step, Trip};
+use loopmill_lower::fpga::{Action, Design, Effect, Gather, LOAD_CYCLES, Pipeline, Region, Step, Trip};
+use std::collections::BTreeMap;
 
 pub(crate) struct Control<'a> {
     pub design: &'a Design,
@@ -14,6 +15,8 @@ pub(crate) struct Control<'a> {
     pub masters: Masters,
     /// For each check: when it fails, and what the circuit then reports.
     pub faults: Vec<String>,
+    /// Those of the cascade that is being built, by their cycle.
+    pub timers: BTreeMap<Value, String>,
 }
 
 /// A token, and where it is in each of the cycles after.
@@ -103,8 +106,20 @@ impl Control<'_> {
                     format!("{{finishing, fault_site, fault_detail}} <= {{1'b1, 32'd{}, {detail}}};", number + 1);
                 self.faults.push(format!("if (en && {when} && !{holds}) {report}"));
             }
+            Action::Gather { .. } => unreachable!("only a pipeline gathers"),
         }
         None
+    }
+
+    pub fn gather(&mut self, gather: &Gather, go: &str, takes: &str, term: &str) {
+        let ([a, b], total) = (gather.operands.map(|leaf| self.datapath.wire(leaf)), self.datapath.wire(gather.total));
+        self.datapath.let_flow(&gather.cycles);
+        let (sum, width) = (self.datapath.at(gather.sum, gather.latency), self.datapath.width_of(gather.total));
+        let identity = literal(bits(gather.op.identity(self.design.kernel.values.ty(gather.total))), width);
+        let mut ports = vec![("clk", "clk"), ("en", "en"), ("start", go), ("identity", &identity), ("takes", takes)];
+        ports.extend([("term", term), ("a", &a), ("b", &b), ("sum", &sum), ("total", &total)]);
+        let sizes = [("WIDTH", width.into()), ("CYCLES", gather.latency.into())];
+        self.datapath.netlist.instance("lm_gather", &sizes, &ports);
     }
 
     fn offset(&mut self, offset: Value, cycle: u32) -> String {
@@ -130,7 +145,10 @@ impl Control<'_> {
         netlist.assign(&starts, &format!("{begins} || {}", live.at(*interval)));
         netlist.assign(&takes_place, &format!("{} && {goes_on}", undecided.at(decided)));
         for effect in &region.effects {
-            if let Some((result, element)) = self.effect(effect, &live) {
+            if let Action::Gather { number, term } = effect.action {
+                let term = self.datapath.at(term, effect.cycle);
+                self.gather(&pipeline.gathers[number], go, &live.at(effect.cycle), &term);
+            } else if let Some((result, element)) = self.effect(effect, &live) {
                 self.datapath.bind(result, &element);
             }
         }

@@ -1,6 +1,6 @@
 //! A design's top module: the registers that a host sets, and the start and end of a run.
 
-use crate::arrays::{self, Arrays};
+use crate::arrays;
 use crate::datapath::{Datapath, width};
 use crate::masters::Masters;
 use crate::netlist::{Netlist, plain};
@@ -13,16 +13,20 @@ use loopmill_lower::fpga::{Design, Home};
 const FIRST_ARGUMENT: u32 = 0x10;
 
 /// Each file, with the modules that need it.
-const FIXED_PARTS: [(&str, &str, &[&str]); 13] = [
+const FIXED_PARTS: [(&str, &str, &[&str]); 17] = [
     ("lm_bursts.v", include_str!("../rtl/lm_bursts.v"), &["lm_sink", "lm_source"]),
     ("lm_cache.v", include_str!("../rtl/lm_cache.v"), &["lm_cache"]),
     ("lm_control.v", include_str!("../rtl/lm_control.v"), &["lm_control"]),
+    ("lm_cursor.v", include_str!("../rtl/lm_cursor.v"), &["lm_sink", "lm_source"]),
     ("lm_delay.v", include_str!("../rtl/lm_delay.v"), &["lm_delay"]),
-    ("lm_fifo.v", include_str!("../rtl/lm_fifo.v"), &["lm_sink", "lm_source", "lm_writer"]),
+    ("lm_fifo.v", include_str!("../rtl/lm_fifo.v"), &["lm_sink", "lm_writer"]),
     ("lm_gather.v", include_str!("../rtl/lm_gather.v"), &["lm_gather"]),
     ("lm_line.v", include_str!("../rtl/lm_line.v"), &["lm_line"]),
+    ("lm_plane.v", include_str!("../rtl/lm_plane.v"), &["lm_plane"]),
     ("lm_position.v", include_str!("../rtl/lm_position.v"), &["lm_position"]),
+    ("lm_queue.v", include_str!("../rtl/lm_queue.v"), &["lm_sink", "lm_source"]),
     ("lm_reader.v", include_str!("../rtl/lm_reader.v"), &["lm_reader"]),
+    ("lm_runs.v", include_str!("../rtl/lm_runs.v"), &["lm_sink", "lm_source"]),
     ("lm_sink.v", include_str!("../rtl/lm_sink.v"), &["lm_sink"]),
     ("lm_source.v", include_str!("../rtl/lm_source.v"), &["lm_source"]),
     ("lm_timer.v", include_str!("../rtl/lm_timer.v"), &["lm_timer"]),
@@ -53,8 +57,8 @@ pub fn build(design: &Design, style: Style) -> Circuit {
     let (registers, reports) = registers(design);
     control_port(&mut datapath.netlist, reports);
     registers.iter().for_each(|register| connect(&mut datapath, design, register));
-    let mut control =
-        Control { design, datapath, arrays: Arrays::default(), masters: Masters::default(), faults: Vec::new() };
+    let (arrays, masters, faults, timers) = Default::default();
+    let mut control = Control { design, datapath, arrays, masters, faults, timers };
     let done = control.steps(&design.steps, "go".to_owned());
     let (mut netlist, mut masters) = (control.datapath.finish(), control.masters);
     control.arrays.finish(&mut netlist, design, &mut masters);
@@ -120,6 +124,7 @@ fn connect(datapath: &mut Datapath, design: &Design, register: &Register) {
             let base = format!("{}_base", arrays::name(design, array));
             datapath.netlist.wire(&base, 64);
             datapath.netlist.assign(&base, &bits(64));
+            datapath.netlist.may_be_unused(&base);
         }
         _ => {}
     }

@@ -1,14 +1,14 @@
 //! From an analysis to a circuit for a board, and to the simulator that runs it.
 
-use crate::error::{Error, Result, Status};
+use crate::error::{Error, Result};
 use loopmill_analysis::Analysis;
 use loopmill_device::Fpga;
-use loopmill_hardware::units::{self, Style};
-use loopmill_hardware::{self as hardware, Argument, Circuit};
-use loopmill_lower::fpga::{Design, Step};
-use loopmill_model::fpga::{Bus, Prediction, design, predict};
-use loopmill_plan::Settings;
+use loopmill_hardware::{self as hardware, Argument, units};
+use loopmill_lower::fpga::Step;
+use loopmill_model::fpga::{Built, Bus, Prediction, choose, predict};
+use loopmill_plan::{Settings, Summary};
 use loopmill_runtime::rtl::{Backing, Memory, Simulator, Word};
+use std::ops::Deref;
 use std::path::PathBuf;
 
 pub const DEFAULT_BOARD: &str = "u280";
@@ -26,29 +26,29 @@ pub struct Wishes {
 
 pub struct Hardware<'a> {
     pub device: &'a Fpga,
-    pub design: Design,
-    pub circuit: Circuit,
+    built: Built,
+    pub summary: Summary,
+    /// At the clock of a small design, which a simulation assumes.
     pub prediction: Prediction,
+}
+
+impl Deref for Hardware<'_> {
+    type Target = Built;
+
+    fn deref(&self) -> &Built {
+        &self.built
+    }
 }
 
 impl<'a> Hardware<'a> {
     pub fn build(analysis: &Analysis, device: &'a Fpga, settings: &Settings, fixed: &[String]) -> Result<Self> {
-        if settings.units > Some(1) {
-            let message = "a circuit with several `units` is not available in this version";
-            return Err(Error::new(
-                Status::Missing,
-                message,
-                "leave it out, or use `loopmill compare` for an estimate",
-            ));
-        }
-        let (kernel, style) = (&analysis.kernel, Style::default());
+        let kernel = &analysis.kernel;
         let is_named = |leaf| kernel.scalars.iter().any(|param| param.value == leaf && fixed.contains(&param.name));
         // The normal form holds only at the values that it has relied on.
         let fixed = analysis.sizes.only(|leaf| is_named(leaf) || analysis.sizes.pinned().contains(&leaf));
-        let design = design(analysis, device, settings, &fixed, &|values, of| hardware::latency(values, of, style));
-        let design = design.map_err(|diagnostic| Error::refused(diagnostic, &kernel.files))?;
-        let (circuit, prediction) = (hardware::build(&design, style), predict(analysis, &design, device));
-        Ok(Self { device, design, circuit, prediction })
+        let built = choose(analysis, device, settings, &fixed).map_err(|why| Error::refused(why, &kernel.files))?;
+        let prediction = predict(analysis, &built.design, Bus::of(device, built.plan.place, device.mhz));
+        Ok(Self { device, summary: built.summary(analysis), built, prediction })
     }
 
     /// Whether its float units are simulated by equal behavioural ones.
@@ -58,13 +58,13 @@ impl<'a> Hardware<'a> {
 
     /// Whether it gathers floats in another order than the C.
     pub fn reorders(&self) -> bool {
-        let (values, mut found) = (&self.design.kernel.values, false);
-        let mut look = |step: &Step| {
-            let Step::Cascade(cascade) = step else { return };
-            found |= cascade.stages.iter().flat_map(|stage| &stage.gathers).any(|own| values.ty(own.total).is_float());
-        };
-        self.design.steps.iter().for_each(|step| step.walk(&mut look));
-        found
+        let mut totals = Vec::new();
+        self.design.walk(|step| match step {
+            Step::Cascade(cascade) => totals.extend(cascade.gathers().map(|own| own.total)),
+            Step::Pipeline(pipeline) => totals.extend(pipeline.gathers.iter().map(|own| own.total)),
+            _ => {}
+        });
+        totals.into_iter().any(|total| self.design.kernel.values.ty(total).is_float())
     }
 
     /// The values of the scalars' registers.
@@ -81,22 +81,26 @@ impl<'a> Hardware<'a> {
         words
     }
 
-    /// For each master, what lies behind it and the register for its address.
-    pub fn masters(&self, analysis: &Analysis) -> Vec<(Backing, u32)> {
-        let (kernel, arguments) = (&analysis.kernel, analysis.kernel.argument_arrays());
-        let master = |&array| {
-            let register = self.circuit.registers.iter().find(|own| own.argument == Argument::Array(array))?;
+    /// The arrays that its masters reach, each with the register for its address.
+    pub fn regions(&self, analysis: &Analysis) -> Vec<(Backing, u32)> {
+        let (kernel, arguments) = (&self.design.kernel, analysis.kernel.argument_arrays());
+        let region = |register: &hardware::Register| {
+            let Argument::Array(array) = register.argument else { return None };
             let bytes =
                 kernel.length(array, &analysis.sizes.known).unwrap_or(0) as usize * kernel[array].element.bytes();
-            let position = arguments.iter().position(|&own| own == array);
-            Some((position.map_or(Backing::Workspace(bytes), Backing::Argument), register.offset))
+            let backing =
+                arguments.iter().position(|&own| own == array).map_or(Backing::Workspace(bytes), Backing::Argument);
+            self.circuit.masters.iter().any(|reached| reached.contains(&array)).then_some((backing, register.offset))
         };
-        self.circuit.masters.iter().filter_map(master).collect()
+        self.circuit.registers.iter().filter_map(region).collect()
     }
 
     pub fn memory(&self) -> Memory {
-        let Bus { latency, bytes_a_cycle, cycles_a_burst, .. } = Bus::of(self.device);
-        Memory { latency, bytes_a_cycle, cycles_a_burst, channels: self.device.memory.channels.into() }
+        let bus = Bus::of(self.device, self.plan.place, self.device.mhz);
+        let Bus { latency, bytes_a_cycle, cycles_a_burst, .. } = bus;
+        let [channels, interleave, duplex] =
+            [bus.channels, bus.interleave_bytes.unwrap_or(0), bus.is_duplex.into()].map(u64::from);
+        Memory { latency, bytes_a_cycle, cycles_a_burst, channels, interleave, duplex }
     }
 
     pub fn simulator(&self, analysis: &Analysis, wishes: &Wishes) -> Simulator {
@@ -111,7 +115,7 @@ impl<'a> Hardware<'a> {
             bench,
             defines,
             words: self.words(analysis),
-            masters: self.masters(analysis),
+            regions: self.regions(analysis),
             memory: self.memory(),
             mhz: self.device.mhz,
             stalls: wishes.stalls,

@@ -63,7 +63,8 @@ impl Runner<'_> {
         let Planned::Circuit(hardware) = &built.planned else {
             return Ok(Record { compile_seconds, limit, verdict, ..record });
         };
-        let (mhz, predicted_cycles) = (hardware.device.mhz, hardware.prediction.cycles);
+        let mhz = hardware.device.mhz;
+        let predicted_cycles = (!instance.analysis.work.uncertain).then(|| hardware.prediction.cycles.round() as u64);
         let cycles = (record.seconds * mhz * 1e6).round() as u64;
         let simulation = Some(Simulation { cycles, predicted_cycles, mhz, is_behavioural: hardware.is_behavioural() });
         Ok(Record { how: How::Simulated, simulation, compile_seconds, limit, verdict, ..record })

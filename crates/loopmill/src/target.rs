@@ -26,8 +26,6 @@ pub enum Target {
 pub enum Planned<'a> {
     Cpu(&'a Cpu, plan::cpu::Plan),
     Gpu(&'a Gpu, plan::gpu::Plan),
-    /// Only estimated.
-    Fpga(&'a Fpga, plan::fpga::Plan),
     Circuit(Box<Hardware<'a>>),
 }
 
@@ -89,11 +87,14 @@ impl Target {
         }
     }
 
-    pub fn plan(&self, analysis: &Analysis, settings: &Settings) -> Result<Planned<'_>> {
+    /// A circuit has the `fixed` scalars built in.
+    pub fn plan(&self, analysis: &Analysis, settings: &Settings, fixed: &[String]) -> Result<Planned<'_>> {
         let planned = match self {
             Self::Cpu(cpu) => model::cpu::choose(analysis, cpu, settings).map(|plan| Planned::Cpu(cpu, plan)),
             Self::Gpu(gpu) => model::gpu::choose(analysis, gpu, settings).map(|plan| Planned::Gpu(gpu, plan)),
-            Self::Fpga(fpga) => model::fpga::choose(analysis, fpga, settings).map(|plan| Planned::Fpga(fpga, plan)),
+            Self::Fpga(fpga) => {
+                return Ok(Planned::Circuit(Box::new(Hardware::build(analysis, fpga, settings, fixed)?)));
+            }
         };
         planned.map_err(|diagnostic| Error::refused(diagnostic, &analysis.kernel.files))
     }
@@ -104,17 +105,16 @@ impl Planned<'_> {
         match self {
             Self::Cpu(_, plan) => plan.summary(analysis),
             Self::Gpu(_, plan) => plan.summary(analysis),
-            Self::Fpga(_, plan) => plan.summary(analysis),
-            Self::Circuit(hardware) => hardware.prediction.summary.clone(),
+            Self::Circuit(hardware) => hardware.summary.clone(),
         }
     }
 
-    /// What is measured or simulated has none.
+    /// What can only be measured has none.
     pub fn estimate(&self, analysis: &Analysis) -> Option<Estimate> {
         match self {
-            Self::Cpu(..) | Self::Circuit(_) => None,
+            Self::Cpu(..) => None,
             Self::Gpu(gpu, plan) => Some(model::gpu::estimate(analysis, plan, gpu)),
-            Self::Fpga(fpga, plan) => Some(model::fpga::estimate(analysis, plan, fpga)),
+            Self::Circuit(hardware) => Some(hardware.assess(analysis, hardware.device).estimate),
         }
     }
 
@@ -122,8 +122,7 @@ impl Planned<'_> {
         match self {
             Self::Cpu(cpu, plan) => model::cpu::limit(analysis, plan, cpu, measured_seconds),
             Self::Gpu(gpu, plan) => model::gpu::estimate(analysis, plan, gpu).limit,
-            Self::Fpga(fpga, plan) => model::fpga::estimate(analysis, plan, fpga).limit,
-            Self::Circuit(hardware) => hardware.prediction.limit,
+            Self::Circuit(hardware) => hardware.limit(analysis, hardware.device, hardware.prediction.limit),
         }
     }
 
@@ -131,10 +130,6 @@ impl Planned<'_> {
         match self {
             Self::Cpu(_, plan) => Ok(loopmill_codegen::cpu::generate(&loopmill_lower::cpu::lower(analysis, plan))),
             Self::Gpu(_, plan) => Ok(loopmill_codegen::cuda::generate(&loopmill_lower::gpu::lower(analysis, plan))),
-            Self::Fpga(fpga, _) => {
-                Planned::Circuit(Box::new(Hardware::build(analysis, fpga, &Settings::default(), &[])?))
-                    .generate(analysis)
-            }
             Self::Circuit(hardware) => {
                 let (source, checks) = (hardware.circuit.files[0].1.clone(), hardware.design.checks.clone());
                 Ok(Generated { source, flags: Vec::new(), device_source: None, checks })
@@ -170,12 +165,7 @@ impl Processor {
 
     pub fn build(&self, analysis: &Analysis, settings: &Settings) -> Result<Built<'_>> {
         let start = Instant::now();
-        let planned = match &self.target {
-            Target::Fpga(device) => {
-                Planned::Circuit(Box::new(Hardware::build(analysis, device, settings, &self.wishes.fixed)?))
-            }
-            target => target.plan(analysis, settings)?,
-        };
+        let planned = self.target.plan(analysis, settings, &self.wishes.fixed)?;
         let summary = planned.summary(analysis);
         let Generated { source, flags, device_source, checks } = planned.generate(analysis)?;
         let program = Program { source, flags, device_source, checks, exact: settings.exact };

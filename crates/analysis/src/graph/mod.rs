@@ -203,6 +203,17 @@ impl Stage {
 }
 
 impl Chain {
+    /// The statements that it stands for, if they are in `block` or inside it.
+    pub fn statements_in<'a>(&self, block: &'a [Stmt]) -> &'a [Stmt] {
+        match block.iter().position(|stmt| stmt.as_loop().is_some_and(|own| own.index == self.first)) {
+            Some(first) => &block[first..first + self.statements],
+            None => {
+                let inner = block.iter().flat_map(Stmt::blocks).map(|inner| self.statements_in(inner));
+                inner.into_iter().find(|found| !found.is_empty()).unwrap_or_default()
+            }
+        }
+    }
+
     /// The sweeps of one time step; at least 1.
     pub fn sweeps(&self) -> usize {
         self.stages.iter().filter(|stage| stage.is_sweep()).count().max(1)

@@ -75,7 +75,7 @@ fn case(problem: &Problem, instance: &Instance, built: &Hardware) -> String {
     let arrays = inputs.arrays.iter().enumerate().map(|(at, own)| {
         format!("{{\"{}\", {}, {}}}", input_name(instance, at), own.element.bytes(), own.element.is_float())
     });
-    let masters = built.masters(analysis).into_iter().map(|(backing, offset)| match backing {
+    let regions = built.regions(analysis).into_iter().map(|(backing, offset)| match backing {
         Backing::Argument(position) => format!("{{{position}, 0, {offset:#x}}}"),
         Backing::Workspace(bytes) => format!("{{-1, {bytes}, {offset:#x}}}"),
     });
@@ -87,11 +87,16 @@ fn case(problem: &Problem, instance: &Instance, built: &Hardware) -> String {
         list("uint64_t", "SCALARS", inputs.scalars.iter().map(|&own| format!("{:#x}", hardware::bits(own))).collect()),
         list("lm_word", "WORDS", words.collect()),
         list("Array", "ARRAYS", arrays.collect()),
-        list("Master", "MASTERS", masters.collect()),
+        list("Region", "REGIONS", regions.collect()),
         format!("static const double TOLERANCE = {:e};\n", if rounds_otherwise { TOLERANCE } else { 0.0 }),
         format!(
-            "#define LM_MEMORY {:e}, {:e}, {:e}, {}\n",
-            memory.latency, memory.bytes_a_cycle, memory.cycles_a_burst, memory.channels
+            "#define LM_MEMORY {:e}, {:e}, {:e}, {}, {}, {}\n",
+            memory.latency,
+            memory.bytes_a_cycle,
+            memory.cycles_a_burst,
+            memory.channels,
+            memory.interleave,
+            memory.duplex
         ),
     ]
     .concat()

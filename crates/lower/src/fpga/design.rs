@@ -4,6 +4,7 @@
 //! is no longer needed, so a step only waits long enough. Inside one they flow, and wait for each other in delay lines.
 
 use super::Cascade;
+use loopmill_analysis::ReduceOp;
 use loopmill_ir::{ArrayId, Carried, Kernel, Known, Merge, Require, Span, Value};
 use std::collections::BTreeMap;
 
@@ -80,9 +81,27 @@ pub struct Effect {
 /// Offsets count elements from the array's start.
 #[derive(Clone, Copy, Debug)]
 pub enum Action {
-    Load { array: ArrayId, offset: Value, result: Value, cache: Cache },
-    Store { array: ArrayId, offset: Value, value: Value },
-    Check { number: usize, holds: Value, detail: Value },
+    Load {
+        array: ArrayId,
+        offset: Value,
+        result: Value,
+        cache: Cache,
+    },
+    Store {
+        array: ArrayId,
+        offset: Value,
+        value: Value,
+    },
+    Check {
+        number: usize,
+        holds: Value,
+        detail: Value,
+    },
+    /// A term for that one of its pipeline's gathers.
+    Gather {
+        number: usize,
+        term: Value,
+    },
 }
 
 /// The lines that one load keeps of an array on the board. Both are powers of two, and at least 2.
@@ -102,6 +121,27 @@ pub struct Pipeline {
     pub bound_by: Bound,
     /// For each value that flows: the cycle in which its operands are taken, and the one in which it is there.
     pub cycles: BTreeMap<Value, (u32, u32)>,
+    pub gathers: Vec<Gather>,
+}
+
+/// A reduction that takes a term every cycle, since it keeps as many partial results as its operator has stages.
+#[derive(Clone, Debug)]
+pub struct Gather {
+    pub op: ReduceOp,
+    /// The operator, on two leaves, with its own schedule.
+    pub operands: [Value; 2],
+    pub sum: Value,
+    pub cycles: BTreeMap<Value, (u32, u32)>,
+    pub latency: u32,
+    /// The leaf that holds the result once it is folded.
+    pub total: Value,
+}
+
+impl Gather {
+    /// The cycles from the last term to the total. Each round but the last halves the partial results.
+    pub fn folding(&self) -> u32 {
+        self.latency * (self.latency.ilog2() + 2) + 1
+    }
 }
 
 /// What keeps trips from starting sooner.
@@ -118,12 +158,20 @@ pub enum Bound {
     Port(ArrayId, Span),
 }
 
+impl Design {
+    /// Visits every step, each before those inside it.
+    pub fn walk<'a>(&'a self, mut visit: impl FnMut(&'a Step)) {
+        self.steps.iter().for_each(|step| step.walk(&mut visit));
+    }
+}
+
 impl Effect {
     pub fn operands(&self) -> Vec<Value> {
         match self.action {
             Action::Load { offset, .. } => vec![self.when, offset],
             Action::Store { offset, value, .. } => vec![self.when, offset, value],
             Action::Check { holds, detail, .. } => vec![self.when, holds, detail],
+            Action::Gather { term, .. } => vec![self.when, term],
         }
     }
 
@@ -132,7 +180,7 @@ impl Effect {
         match self.action {
             Action::Load { array, offset, .. } => Some((array, offset, false)),
             Action::Store { array, offset, .. } => Some((array, offset, true)),
-            Action::Check { .. } => None,
+            Action::Check { .. } | Action::Gather { .. } => None,
         }
     }
 
@@ -152,7 +200,8 @@ impl Pipeline {
 
     /// From the start of the trip that does not take place until the last that does is done.
     pub fn drain(&self) -> u32 {
-        self.region.length.saturating_sub(self.interval).max(self.decided())
+        let folding = self.gathers.iter().map(Gather::folding).max().unwrap_or(0);
+        self.region.length.saturating_sub(self.interval).max(self.decided()) + folding
     }
 }
 

@@ -8,44 +8,60 @@ mod operators;
 mod schedule;
 mod steps;
 
-pub use cascade::{Cascade, Flow, Gather, Instance, Line, Streamed, Transfer};
-pub use design::{Action, Bound, Cache, Design, Effect, Home, LOAD_CYCLES, Pipeline, Region, Step, Trip};
+pub use cascade::{BURST_WORDS, Cascade, Flow, Instance, Line, Passes, Plane, Runs, Transfer};
+pub use design::{Action, Bound, Cache, Design, Effect, Gather, Home, LOAD_CYCLES, Pipeline, Region, Step, Trip};
 
 use loopmill_analysis::Analysis;
-use loopmill_ir::{ArrayId, Diagnostic, Kernel, Known, Require, Rewriter, Stmt, Value, Values, walk};
+use loopmill_ir::{ArrayId, Diagnostic, Kernel, Known, Require, Rewriter, ScalarParam, Stmt, Value, Values, walk};
+use loopmill_plan::fpga::{Plan, is_streamed};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The cycles of the operator for a value; `None` for a leaf, or if there is no such operator.
 pub type Latency<'a> = &'a dyn Fn(&Values, Value) -> Option<u32>;
 
-/// The `fixed` scalars are built in. `bus_bytes` is a power of two from 16 to 128.
+/// `body` is the kernel's, or some of its statements. The `fixed` scalars are built in.
+/// `bus_bytes` is a power of two from 16 to 128.
 pub fn lower(
     analysis: &Analysis,
+    body: &[Stmt],
     fixed: &Known,
-    streams: &[Streamed],
+    plan: &Plan,
     bus_bytes: u32,
     latency: Latency,
 ) -> Result<Design, Diagnostic> {
     let mut kernel = Kernel { body: Vec::new(), ..analysis.kernel.clone() };
+    let mut given = kernel.values.leaves(body.iter().flat_map(Stmt::all_operands));
+    walk(body, &mut |stmt| stmt.defines().iter().for_each(|leaf| _ = given.remove(leaf)));
+    given.retain(|&leaf| analysis.sizes.known.get(leaf).is_none());
+    let span = kernel.span;
+    kernel.scalars.extend(given.iter().map(|&value| ScalarParam { name: "given".to_owned(), value, span }));
+    given.extend(analysis.sizes.known.iter().map(|(leaf, _)| leaf));
     let as_built = Rewriter::with(fixed.iter().map(|(leaf, value)| (leaf, kernel.values.constant(value))));
-    let (seen, homes, checks, cascades) = Default::default();
+    let (seen, spares, checks, cascades) = Default::default();
+    let mut homes = BTreeMap::new();
+    for chain in plan.streams.iter().map(|stream| &analysis.chains[stream.chain]) {
+        let taps = chain.stages.iter().flat_map(|stage| &stage.taps).filter(|tap| is_streamed(chain, tap));
+        homes.extend(taps.map(|tap| (chain.fields[tap.field].array, Home::Board)));
+    }
     let trips = analysis.loops.iter().map(|(&index, facts)| (index, facts.trips)).collect();
     let mut lowering = Lowering {
         analysis,
         kernel,
         fixed,
-        streams,
+        plan,
+        exact: plan.exact,
         bus_bytes,
         latency,
         as_built,
         seen,
         homes,
+        spares,
         checks,
         cascades,
         trips,
     };
-    let mut steps = lowering.steps(&analysis.kernel.body, None)?;
-    lowering.schedule(&mut steps, analysis.sizes.known.iter().map(|(leaf, _)| leaf).collect(), Vec::new());
+    let mut steps = lowering.steps(body, None)?;
+    lowering.schedule(&mut steps, given, Vec::new());
     let Lowering { kernel, homes, checks, .. } = lowering;
     Ok(Design { kernel, fixed: fixed.clone(), steps, homes, checks, bus_bytes })
 }
@@ -54,13 +70,15 @@ struct Lowering<'a> {
     analysis: &'a Analysis,
     kernel: Kernel,
     fixed: &'a Known,
-    streams: &'a [Streamed],
+    plan: &'a Plan,
+    exact: bool,
     bus_bytes: u32,
     latency: Latency<'a>,
     /// From the kernel's values to the circuit's, for those that have been `seen`.
     as_built: Rewriter,
     seen: BTreeSet<Value>,
     homes: BTreeMap<ArrayId, Home>,
+    spares: BTreeMap<ArrayId, ArrayId>,
     checks: Vec<Require>,
     /// By the index of the empty loop that stands for each.
     cascades: BTreeMap<Value, Cascade>,

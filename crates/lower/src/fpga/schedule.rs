@@ -2,8 +2,9 @@
 
 use super::Lowering;
 use super::constraints::{Constraint, Constraints};
-use super::design::{Action, Bound, Effect, LOAD_CYCLES, Pipeline, Region, Step, Trip};
+use super::design::{Action, Bound, Effect, Gather, LOAD_CYCLES, Pipeline, Region, Step, Trip};
 use loopmill_affine::Poly;
+use loopmill_analysis::ReduceOp;
 use loopmill_ir::{Op, Storage, Value};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -37,11 +38,10 @@ impl Lowering<'_> {
                 }
                 Step::Pipeline(pipeline) => {
                     self.pipeline(pipeline, &settled);
+                    settled.extend(pipeline.gathers.iter().map(|gather| gather.total));
                     settled.extend(pipeline.trip.variables.iter().map(|variable| variable.result));
                 }
-                Step::Cascade(cascade) => {
-                    settled.extend(cascade.stages.iter().flat_map(|own| &own.gathers).map(|own| own.total))
-                }
+                Step::Cascade(cascade) => settled.extend(cascade.gathers().map(|gather| gather.total)),
                 Step::Loop { trip, test, body } => {
                     let mut inside = settled.clone();
                     inside.extend(trip.variables.iter().map(|variable| variable.current));
@@ -131,6 +131,15 @@ impl Lowering<'_> {
         }
         let length = results.iter().filter_map(|result| cycles.get(result)).map(|own| own.1).fold(1, u32::max);
         (cycles, length)
+    }
+
+    /// A gather for terms of the type of `like`.
+    pub(super) fn gather(&mut self, op: ReduceOp, like: Value) -> Gather {
+        let values = &mut self.kernel.values;
+        let [a, b, total] = [(); 3].map(|()| values.leaf_like(like));
+        let sum = op.combine(values, b, a);
+        let (cycles, latency) = self.flowing(&BTreeSet::from([a, b]), &[sum]);
+        Gather { op, operands: [a, b], sum, cycles, latency, total }
     }
 
     /// The events of `effects`, after those of the values that come `first`.

@@ -4,6 +4,7 @@ use super::Lowering;
 use super::design::{Action, Bound, Cache, Effect, Home, Pipeline, Region, Step, Trip};
 use loopmill_affine::Poly;
 use loopmill_ir::{Access, BinOp, Carried, Cmp, Diagnostic, End, Loop, Require, Stmt, Storage, Type, UnOp, Value};
+use loopmill_plan::Place;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 /// Offsets are 32-bit numbers.
@@ -12,7 +13,7 @@ const MOST_ELEMENTS: i64 = u32::MAX as i64;
 const LARGEST_ON_CHIP_BYTES: i64 = 64 << 10;
 /// What a load that runs along an array fetches at once.
 const BURST_BYTES: u32 = 1 << 10;
-/// The most that one load's cache holds.
+/// The most that one load's cache holds, unless all arrays are to be on the chip.
 const CACHE_BYTES: u32 = 32 << 10;
 
 type Lowered<T> = Result<T, Diagnostic>;
@@ -24,20 +25,14 @@ impl Lowering<'_> {
         let (chains, mut rest) = (&self.analysis.chains, VecDeque::from(block.to_vec()));
         while let Some(stmt) = &rest.pop_front() {
             let first = stmt.as_loop().map(|looped| looped.index);
-            if let Some(streamed) = self.streams.iter().find(|own| first == Some(chains[own.chain].first)) {
-                rest.drain(..chains[streamed.chain].statements - 1);
-                self.passes(streamed)?.into_iter().rev().for_each(|stmt| rest.push_front(stmt));
+            if let Some(&stream) = self.plan.streams.iter().find(|own| first == Some(chains[own.chain].first)) {
+                rest.drain(..chains[stream.chain].statements - 1);
+                self.passes(stream)?.into_iter().rev().for_each(|stmt| rest.push_front(stmt));
                 continue;
             }
             let step = match stmt {
                 Stmt::Loop(looped) if let Some(cascade) = self.cascades.remove(&looped.index) => Step::Cascade(cascade),
-                Stmt::Loop(looped) if looped.is_innermost() => {
-                    let (mut region, trip) = (Region::default(), self.trip_start(looped)?);
-                    let always = self.kernel.values.bool(true);
-                    self.effects(&looped.body, always, Some(looped), &mut region.effects)?;
-                    let (trip, cycles) = (self.trip_end(trip)?, BTreeMap::new());
-                    Step::Pipeline(Pipeline { trip, region, interval: 1, bound_by: Bound::Nothing, cycles })
-                }
+                Stmt::Loop(looped) if looped.is_innermost() => Step::Pipeline(self.innermost(looped)?),
                 Stmt::Loop(looped) => {
                     let (trip, body) = (self.trip_start(looped)?, self.steps(&looped.body, Some(looped))?);
                     Step::Loop { trip: self.trip_end(trip)?, test: Region::default(), body }
@@ -62,6 +57,34 @@ impl Lowering<'_> {
         }
         steps.push(Step::Straight(Region { effects, length: 0 }));
         Ok(steps)
+    }
+
+    fn innermost(&mut self, looped: &Loop) -> Lowered<Pipeline> {
+        let (mut region, mut trip, span) = (Region::default(), self.trip_start(looped)?, looped.span);
+        let mut gathered = Vec::new();
+        let reductions = self.analysis.loops.get(&looped.index).map_or(&[][..], |facts| facts.role.reductions());
+        for (carried, reduction) in looped.carried.iter().zip(reductions).filter(|_| self.plan.interleaves) {
+            let Some(op) = reduction.reordered(self.exact) else { continue };
+            let gather = self.gather(op, carried.current);
+            let saved = |trips: f64| trips * f64::from(gather.latency - 1);
+            if gather.latency > 1 && trip.count.is_none_or(|trips| saved(trips) > gather.folding().into()) {
+                let identity = self.kernel.values.constant(op.identity(reduction.ty));
+                self.as_built.bind(carried.current, identity);
+                trip.variables.retain(|variable| variable.current != carried.current);
+                gathered.push((carried, gather));
+            }
+        }
+        let when = self.kernel.values.bool(true);
+        self.effects(&looped.body, when, Some(looped), &mut region.effects)?;
+        for (number, (carried, gather)) in gathered.iter().enumerate() {
+            let action = Action::Gather { number, term: self.built(carried.next, span)? };
+            region.effects.push(Effect { action, when, cycle: 0, span });
+            let whole = gather.op.combine(&mut self.kernel.values, carried.initial, gather.total);
+            let whole = self.built(whole, span)?;
+            self.as_built.bind(carried.result, whole);
+        }
+        let (trip, gathers) = (self.trip_end(trip)?, gathered.into_iter().map(|own| own.1).collect());
+        Ok(Pipeline { trip, region, interval: 1, bound_by: Bound::Nothing, cycles: BTreeMap::new(), gathers })
     }
 
     /// Its variables' next values are still the kernel's.
@@ -166,7 +189,7 @@ impl Lowering<'_> {
             Storage::Local => self.kernel.length(access.array, self.fixed).filter(small),
             Storage::Argument => None,
         };
-        self.homes.insert(access.array, length.map_or(Home::Board, |length| Home::Chip(length.max(2) as u32)));
+        self.homes.entry(access.array).or_insert(length.map_or(Home::Board, |length| Home::Chip(length.max(2) as u32)));
         Ok(())
     }
 
@@ -186,8 +209,9 @@ impl Lowering<'_> {
                     None => !last.is_empty() && !values.leaves(rows.iter().copied()).contains(&looped.index),
                 }
         });
-        let is_whole = bytes <= CACHE_BYTES.into();
-        let words = (bytes.clamp(1, CACHE_BYTES.into()) as u32).next_power_of_two() / self.bus_bytes;
+        let most = if self.plan.place == Place::Chip { 1 << 31 } else { CACHE_BYTES.into() };
+        let is_whole = bytes <= most;
+        let words = (bytes.clamp(1, most) as u32).next_power_of_two() / self.bus_bytes;
         let beats = if runs_along || is_whole { (BURST_BYTES / self.bus_bytes).min(words / 2).max(2) } else { 2 };
         Cache { lines: if runs_along && !is_whole { 2 } else { (words / beats).max(2) }, beats }
     }

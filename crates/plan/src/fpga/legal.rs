@@ -1,89 +1,133 @@
-//! Which circuits compute what the C does.
+//! Whether a chain can pass through line buffers as one run of cells.
 
-use super::{Circuit, Part};
-use loopmill_analysis::{Analysis, Axis, Chain, Field};
-use loopmill_ir::{Stmt, Value, walk};
+use super::Stream;
+use loopmill_analysis::{Analysis, Axis, Chain, Field, Stage, Tap};
+use loopmill_ir::{Diagnostic, Span, Stmt, Storage, Type, Value, walk};
+use std::collections::BTreeSet;
 
-/// Why a choice would change the result, as a clause.
-pub type Illegal = String;
+/// A clamped access chooses among at most so many neighbours.
+const MOST_CANDIDATES: i64 = 27;
+const FARTHEST_REACH: i64 = 16;
+const MOST_LANES: u32 = 128;
+const MOST_UNITS: u32 = 64;
+const DEEPEST: u32 = 256;
 
-/// Whether a field passes by with the grid. Others are tables, which stay on the chip.
-pub fn is_streamed(chain: &Chain, field: usize) -> bool {
-    let mut taps = chain.stages.iter().flat_map(|stage| &stage.taps).filter(|tap| tap.field == field);
-    chain.fields[field].axes.iter().flatten().copied().eq(0..chain.rank)
-        && taps.all(|tap| tap.reach.iter().all(Option::is_some))
+pub fn refusal(span: Span, why: &str) -> Diagnostic {
+    Diagnostic::new(span, format!("a circuit cannot stream this: {why}"), "leave that choice of --set to the compiler")
 }
 
-/// What keeps a chain from being streamed, if anything does.
-pub fn obstacle_to_streaming(analysis: &Analysis, chain: &Chain) -> Option<Illegal> {
-    let mut has_loops = false;
-    chain.stages.iter().for_each(|stage| walk(&stage.body, &mut |stmt| has_loops |= matches!(stmt, Stmt::Loop(_))));
-    if has_loops || chain.stages.iter().any(|stage| stage.axes.contains(&Axis::Free)) {
-        return Some("a cell's work is a loop of its own".to_owned());
+/// Whether the tap's field passes by with the grid: its last subscripts are the axes, and the others are constants.
+pub fn is_streamed(chain: &Chain, tap: &Tap) -> bool {
+    let field = &chain.fields[tap.field];
+    let Some(components) = field.axes.len().checked_sub(chain.rank) else { return false };
+    let widths = tap.reach.iter().map(|reach| {
+        reach.filter(|own| !own.wraps && own.hi.max(-own.lo) <= FARTHEST_REACH).map(|own| own.hi - own.lo + 1)
+    });
+    field.axes[components..].iter().copied().eq((0..chain.rank).map(Some))
+        && field.component[..components].iter().all(Option::is_some)
+        && widths.product::<Option<i64>>().is_some_and(|candidates| candidates <= MOST_CANDIDATES)
+}
+
+/// The extents of all but the first axis, for each access that is streamed.
+fn rows<'a>(analysis: &'a Analysis, chain: &'a Chain) -> impl Iterator<Item = (&'a Tap, &'a [Value])> {
+    chain.stages.iter().flat_map(|stage| &stage.taps).filter(|tap| is_streamed(chain, tap)).map(|tap| {
+        let view = &analysis.kernel[chain.fields[tap.field].array].view;
+        (tap, &view[view.len() + 1 - chain.rank..])
+    })
+}
+
+/// The extents of all but the first axis, which the fields of a legal stream share.
+pub fn inner_extents<'a>(analysis: &'a Analysis, chain: &'a Chain) -> &'a [Value] {
+    rows(analysis, chain).next().map_or(&[], |row| row.1)
+}
+
+impl Stream {
+    pub fn check(&self, analysis: &Analysis, exact: bool) -> Result<(), Diagnostic> {
+        let chain = &analysis.chains[self.chain];
+        let is_foreign = |field: &&Field| {
+            let array = &analysis.kernel[field.array];
+            field.axes.iter().any(Option::is_some)
+                && (matches!(array.element, Type::Bool | Type::LongDouble)
+                    || matches!(array.storage, Storage::Table(_)))
+        };
+        if let Some(field) = chain.fields.iter().find(is_foreign) {
+            return Err(refusal(analysis.kernel[field.array].span, "a table, or an array of `bool`, lies on its grid"));
+        }
+        chain.stages.iter().try_for_each(|stage| check_stage(analysis, chain, stage, exact))?;
+        if let Some((tap, _)) = rows(analysis, chain).find(|row| row.1 != inner_extents(analysis, chain)) {
+            return Err(refusal(tap.span, "its arrays' rows may differ in length"));
+        }
+        self.check_shape(analysis)
     }
-    let stays_put = |field: &Field| field.axes.iter().zip(&field.component).all(|(a, c)| a.is_some() || c.is_some());
-    let unbounded = |&field: &usize| {
-        chain.is_written(field)
-            && !(is_streamed(chain, field) && (chain.time.is_none() || stays_put(&chain.fields[field])))
+
+    /// The part of [`check`](Self::check) that differs among the streams of one chain.
+    pub fn check_shape(&self, analysis: &Analysis) -> Result<(), Diagnostic> {
+        let chain = &analysis.chains[self.chain];
+        let (is_repeated, is_cut) = (chain.time.is_some(), self.units > 1 || self.strip.is_some());
+        let is_modest = self.lanes <= MOST_LANES && self.units <= MOST_UNITS && self.steps <= DEEPEST;
+        let limits = format!("it can have {MOST_LANES} lanes, {MOST_UNITS} units and {DEEPEST} time steps a pass");
+        let reasons = [
+            (!chain.stages.is_empty(), "it has no stage"),
+            (is_modest, &limits),
+            (is_repeated || self.steps == 1, "no time loop repeats these sweeps"),
+            (is_repeated || !self.has_spares(analysis), "its strips or units would overwrite each other's halos"),
+            (chain.rank > 1 || self.strip.is_none(), "a grid of one axis has no strips"),
+            (!(self.on_chip && is_cut), "a grid on the chip has neither strips nor units"),
+        ];
+        reasons.iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, why)| Err(refusal(chain.span, why)))
+    }
+}
+
+fn check_stage(analysis: &Analysis, chain: &Chain, stage: &Stage, exact: bool) -> Result<(), Diagnostic> {
+    let (mut inner, mut is_plain) = (BTreeSet::new(), !stage.axes.contains(&Axis::Free));
+    inner.extend(stage.frames().iter().filter_map(|frame| frame.index()));
+    walk(&stage.body, &mut |stmt| {
+        inner.extend(stmt.defines());
+        is_plain &= matches!(stmt, Stmt::Load { .. } | Stmt::Store { .. } | Stmt::If(_));
+    });
+    // That access keeps the stage's cells within the grid.
+    let is_anchored = stage.taps.iter().any(|tap| is_streamed(chain, tap) && tap.is_centred() && !tap.conditional);
+    let in_any_order = stage.reductions.iter().all(|(_, reduction)| reduction.reordered(exact).is_some());
+    let reasons = [
+        (stage.parallel, "its cells wait for each other"),
+        (is_plain, "a cell has a loop, a local array or a check of its own"),
+        (is_anchored, "it does not touch its own cell of any array"),
+        (in_any_order, "its reduction must keep the written order"),
+    ];
+    if let Some((_, why)) = reasons.iter().find(|(holds, _)| !holds) {
+        return Err(refusal(stage.span, why));
+    }
+    let fits = |tap: &&Tap| {
+        let overlapping = chain.fields.iter().filter(|other| other.overlaps(&chain.fields[tap.field])).count();
+        let is_uniform = analysis.kernel.values.leaves(tap.subscripts.iter().copied()).is_disjoint(&inner);
+        match chain.is_written(tap.field) {
+            true => is_streamed(chain, tap) && overlapping == 1 && (tap.is_centred() || !tap.is_store()),
+            false => is_streamed(chain, tap) || is_uniform && !tap.conditional,
+        }
     };
-    let field = (0..chain.fields.len()).find(unbounded)?;
-    Some(format!("no window holds the accesses to `{}`", analysis.kernel[chain.fields[field].array].name))
+    stage.taps.iter().find(|tap| !fits(tap)).map_or(Ok(()), |tap| Err(refusal(tap.span, "no window holds this access")))
 }
 
-/// Whether several cells or trips of `part` may enter in one cycle.
-pub fn lanes_allowed(analysis: &Analysis, part: Part, ordered: bool) -> Result<(), Illegal> {
-    let (independent, may_reorder) = match part {
-        Part::Stream { chain, .. } => {
-            let stages = &analysis.chains[chain].stages;
-            let mut reductions = stages.iter().flat_map(|stage| &stage.reductions);
-            (stages.iter().all(|stage| stage.parallel), reductions.all(|(_, fold)| fold.reordered(ordered).is_some()))
-        }
-        Part::Loop(index) if analysis.loops.values().any(|facts| facts.parent == Some(index)) => {
-            return Err("only an innermost loop has lanes".to_owned());
-        }
-        Part::Loop(index) => {
-            (analysis.loops[&index].role.is_independent(), analysis.loops[&index].role.may_reorder(ordered))
-        }
+/// Whether nothing ever needs `field` from memory: one stage always fills it, and later ones read just those cells.
+pub fn is_scratch(analysis: &Analysis, chain: &Chain, field: usize) -> bool {
+    let mut users = chain.stages.iter().filter(|stage| stage.taps.iter().any(|tap| tap.field == field));
+    let Some(writer) = users.next() else { return false };
+    let ends = |stage: &Stage| -> Vec<_> {
+        let of = |axis: &Axis| {
+            if let Axis::Loop { start, bound, .. } = *axis {
+                (start, Some(bound))
+            } else {
+                (axis.coordinate().unwrap_or(stage.guard), None)
+            }
+        };
+        stage.axes.iter().map(of).collect()
     };
-    match (independent, may_reorder) {
-        (false, _) => Err("each trip needs the result of an earlier one".to_owned()),
-        (_, false) => Err("its reduction must keep the written order".to_owned()),
-        _ => Ok(()),
-    }
-}
-
-/// The loop whose trips the units of the loop `index` share: the nearest around it that may be reordered.
-pub fn unit_loop(analysis: &Analysis, index: Value, ordered: bool) -> Option<Value> {
-    let mut around = std::iter::successors(analysis.loops[&index].parent, |outer| analysis.loops[outer].parent);
-    around.find(|outer| analysis.loops[outer].role.may_reorder(ordered))
-}
-
-impl Circuit {
-    pub fn check(&self, analysis: &Analysis, ordered: bool) -> Result<(), Illegal> {
-        match self.part {
-            Part::Stream { chain, steps, strip } => {
-                let chain = &analysis.chains[chain];
-                obstacle_to_streaming(analysis, chain).map_or(Ok(()), Err)?;
-                if steps > 1 && chain.time.is_none() {
-                    return Err("no time loop repeats these sweeps".to_owned());
-                }
-                if strip.is_some() && chain.rank == 1 {
-                    return Err("a grid of one axis has no strips".to_owned());
-                }
-                // Strips and units visit the cells in another order, as lanes do.
-                if self.lanes > 1 || self.units > 1 || strip.is_some() {
-                    lanes_allowed(analysis, self.part, ordered)?;
-                }
-            }
-            Part::Loop(index) => {
-                if self.lanes > 1 {
-                    lanes_allowed(analysis, self.part, ordered)?;
-                }
-                if self.units > 1 && unit_loop(analysis, index, ordered).is_none() {
-                    return Err("no parallel loop around it gives the units their shares".to_owned());
-                }
-            }
-        }
-        Ok(())
-    }
+    let only_reads = |stage: &Stage| {
+        ends(stage) == ends(writer)
+            && stage.taps.iter().filter(|tap| tap.field == field).all(|tap| tap.is_centred() && !tap.is_store())
+    };
+    analysis.kernel.values.int_of(writer.guard) == Some(1)
+        && writer.taps.iter().find(|tap| tap.field == field).is_some_and(|first| first.is_store() && !first.conditional)
+        && writer.taps.iter().all(|tap| tap.field != field || tap.is_centred())
+        && users.all(only_reads)
 }

@@ -1,47 +1,87 @@
-//! A plan for an FPGA: one circuit for each part of the kernel, all on the chip at once, running in turn.
+//! A plan for an FPGA: which chains are streamed, and how. Every other innermost loop is a pipeline.
 
 mod legal;
-mod words;
 
-pub use legal::{Illegal, is_streamed, lanes_allowed, obstacle_to_streaming, unit_loop};
+pub use legal::{inner_extents, is_scratch, is_streamed, refusal};
 
 use crate::Place;
-use loopmill_ir::{ArrayId, Value};
-use std::collections::BTreeSet;
+use loopmill_analysis::{Analysis, Chain};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
-    /// In program order. Every loop is in one of them.
-    pub circuits: Vec<Circuit>,
-    /// Where the arrays live that are not `on_chip`.
+    /// In program order. None lies within another.
+    pub streams: Vec<Stream>,
+    /// With `Chip`, every load outside a stream keeps all of its array.
     pub place: Place,
-    pub on_chip: BTreeSet<ArrayId>,
-    /// Reductions keep their written order. Otherwise they are interleaved, so that they never stall.
-    pub ordered: bool,
+    /// Float reductions keep their written order, and subnormals their values.
+    pub exact: bool,
+    /// A pipeline's reductions may be gathered in several partial results.
+    pub interleaves: bool,
+    /// Adders spend DSP blocks to save LUTs.
+    pub shifts_in_multipliers: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Circuit {
-    pub part: Part,
-    /// Cells, or trips, that enter together.
+/// A chain's grid passes through sliding windows and a cascade of copies of its stages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stream {
+    /// A position in `Analysis::chains`.
+    pub chain: usize,
     pub lanes: u32,
-    /// Whole copies, each with its share of the outermost axis or of a parallel loop around it.
+    /// The time steps of a pass.
+    pub steps: u32,
+    /// Whole cascades side by side, each with its slab of the first axis.
     pub units: u32,
-    /// The cycles from one entry to the next: II.
-    pub interval: u32,
+    /// The width of a strip along each other axis, without its halo.
+    pub strip: Option<u32>,
+    /// The fields stay in block RAM between passes.
+    pub on_chip: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Part {
-    /// A chain's grid passes through sliding windows and a cascade of copies of its stages.
-    Stream {
-        /// A position in `Analysis::chains`.
-        chain: usize,
-        /// The time steps of one pass.
-        steps: u32,
-        /// The width of a strip along each axis but the first, without its halo.
-        strip: Option<u32>,
-    },
-    /// The statements of the loop with this index, without the loops among them.
-    Loop(Value),
+impl Stream {
+    /// The smallest there is.
+    pub fn narrow(chain: usize) -> Self {
+        Self { chain, lanes: 1, steps: 1, units: 1, strip: None, on_chip: false }
+    }
+
+    /// The sweeps of a pass.
+    pub fn depth(&self, analysis: &Analysis) -> u32 {
+        self.steps * analysis.chains[self.chain].sweeps() as u32
+    }
+
+    /// The cells before and after a cut along `axis` that a pass needs, and spoils.
+    pub fn halo(&self, chain: &Chain, axis: usize) -> (i64, i64) {
+        let reaches = chain.stages.iter().map(|stage| {
+            let reaches = stage.taps.iter().filter(|tap| is_streamed(chain, tap)).filter_map(|tap| tap.reach[axis]);
+            reaches.fold((0, 0), |(before, after), reach| (before.max(-reach.lo), after.max(reach.hi)))
+        });
+        let (before, after) = reaches.fold((0, 0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
+        (before * i64::from(self.steps), after * i64::from(self.steps))
+    }
+
+    /// Whether some cells are streamed by more than one unit or strip.
+    pub fn overlaps(&self, chain: &Chain) -> bool {
+        self.strip.is_some() || self.units > 1 && self.halo(chain, 0) != (0, 0)
+    }
+
+    /// Whether one block could overwrite what another still has to read of `field`. Passes then go to a spare array
+    /// and back in turn, so their number is even.
+    pub fn needs_spare(&self, analysis: &Analysis, field: usize) -> bool {
+        let chain = &analysis.chains[self.chain];
+        let is_cut = |axis: &usize| if *axis == 0 { self.units > 1 } else { self.strip.is_some() };
+        let mut taps = chain.stages.iter().flat_map(|stage| &stage.taps);
+        (0..chain.rank).filter(is_cut).any(|axis| self.halo(chain, axis) != (0, 0))
+            && chain.is_written(field)
+            && taps.any(|tap| tap.field == field && !tap.is_store())
+            && !is_scratch(analysis, chain, field)
+    }
+
+    pub fn has_spares(&self, analysis: &Analysis) -> bool {
+        (0..analysis.chains[self.chain].fields.len()).any(|field| self.needs_spare(analysis, field))
+    }
+
+    /// For so many time `steps`.
+    pub fn passes(&self, analysis: &Analysis, steps: i64) -> f64 {
+        let together = if self.has_spares(analysis) { 2.0 } else { 1.0 };
+        together * (steps as f64 / f64::from(self.steps) / together).ceil()
+    }
 }

@@ -25,8 +25,8 @@ pub struct Simulator {
     pub defines: Vec<&'static str>,
     /// What the host writes to the circuit's registers, but for addresses.
     pub words: Vec<Word>,
-    /// For each AXI4 master: what lies behind it, and the register for its address.
-    pub masters: Vec<(Backing, u32)>,
+    /// The arrays in the board's memory, each with the register for its address.
+    pub regions: Vec<(Backing, u32)>,
     pub memory: Memory,
     pub mhz: f64,
     pub stalls: Option<u64>,
@@ -58,6 +58,10 @@ pub struct Memory {
     pub bytes_a_cycle: f64,
     pub cycles_a_burst: f64,
     pub channels: u64,
+    /// The bytes after which addresses change channel, or 0.
+    pub interleave: u64,
+    /// Not 0 if reads and writes do not share a channel's time.
+    pub duplex: u64,
 }
 
 /// `lm_region` in the bench.
@@ -74,6 +78,7 @@ struct Job {
     words: *const Word,
     word_count: u64,
     regions: *const Region,
+    region_count: u64,
     memory: Memory,
     stalls: u64,
     waves: *const c_char,
@@ -109,12 +114,13 @@ impl Session for Simulation {
             };
             Region { data: bytes.as_mut_ptr(), bytes: bytes.len() as u64, offset }
         };
-        let regions: Vec<Region> = simulator.masters.iter().map(region).collect();
+        let regions: Vec<Region> = simulator.regions.iter().map(region).collect();
         let waves = simulator.waves.as_ref().and_then(|path| CString::new(path.as_os_str().as_bytes()).ok());
         let mut job = Job {
             words: simulator.words.as_ptr(),
             word_count: simulator.words.len() as u64,
             regions: regions.as_ptr(),
+            region_count: regions.len() as u64,
             memory: simulator.memory,
             stalls: simulator.stalls.map_or(0, |seed| seed.wrapping_mul(2) + 1),
             waves: waves.as_deref().map_or(std::ptr::null(), CStr::as_ptr),
@@ -123,7 +129,7 @@ impl Session for Simulation {
             fault_detail: 0,
             complaint: [0; 256],
         };
-        // SAFETY: all that the job points to outlives the call, and there is a region for each master.
+        // SAFETY: all that the job points to outlives the call.
         unsafe { (self.simulate)(&raw mut job) };
         let complaint = CStr::from_bytes_until_nul(&job.complaint).unwrap_or_default().to_string_lossy();
         if job.fault_site > 0 {

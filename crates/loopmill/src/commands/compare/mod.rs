@@ -56,7 +56,7 @@ pub fn compare(options: &Compare) -> Result<Report> {
                 let built = processor.build(&instance.analysis, &problem.settings(processor.target.kind()));
                 enter(&processor.target, built.and_then(|built| runner.measure(&instance, processor, &built)));
             }
-            Other::Described(target) => enter(target, estimate(&problem, &instance, target)),
+            Other::Described(target) => enter(target, estimate(&problem, &instance, target, &options.kernel.fixed)),
         }
     }
     if let ([], [first, ..]) = (&results[..], &refusals[..]) {
@@ -106,8 +106,8 @@ fn other_machines(names: &[String]) -> Result<Vec<Other>> {
     Ok(machines)
 }
 
-fn estimate<'i>(problem: &Problem, instance: &'i Instance, target: &Target) -> Result<Record<'i>> {
-    let planned = target.plan(&instance.analysis, &problem.settings(target.kind()))?;
+fn estimate<'i>(problem: &Problem, instance: &'i Instance, target: &Target, fixed: &[String]) -> Result<Record<'i>> {
+    let planned = target.plan(&instance.analysis, &problem.settings(target.kind()), fixed)?;
     let estimate = planned.estimate(&instance.analysis);
     let estimate = estimate.ok_or_else(|| Error::new(Status::Refused, "there is no model of this machine", ""))?;
     Ok(Record::estimated(instance, target.kind(), target.name(), planned.summary(&instance.analysis), estimate))

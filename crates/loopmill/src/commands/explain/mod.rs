@@ -21,22 +21,23 @@ use std::collections::BTreeSet;
 pub fn explain(options: &Explain) -> Result<Report> {
     let target = options.device.as_deref().map_or_else(|| Ok(Target::host()), Target::named)?;
     let problem = Problem::load(&options.kernel)?;
+    let fixed = &options.kernel.fixed;
     let text = match options.dump {
-        None => return explanation(&problem, &problem.instance(&[])?, &target),
+        None => return explanation(&problem, &problem.instance(&[])?, &target, fixed),
         Some(Dump::Ir) => problem.kernel.to_string(),
         Some(Dump::Normal) => problem.instance(&[])?.analysis.kernel.to_string(),
         Some(Dump::Source) => {
             let analysis = problem.instance(&[])?.analysis;
-            let generated = target.plan(&analysis, &problem.settings(target.kind()))?.generate(&analysis)?;
+            let generated = target.plan(&analysis, &problem.settings(target.kind()), fixed)?.generate(&analysis)?;
             generated.device_source.into_iter().chain([generated.source]).collect::<Vec<_>>().join("\n")
         }
     };
     Ok(Report::new(text.clone(), json!({"dump": text})))
 }
 
-fn explanation(problem: &Problem, instance: &Instance, target: &Target) -> Result<Report> {
+fn explanation(problem: &Problem, instance: &Instance, target: &Target, fixed: &[String]) -> Result<Report> {
     let (analysis, sources) = (&instance.analysis, problem.sources());
-    let planned = target.plan(analysis, &problem.settings(target.kind()))?;
+    let planned = target.plan(analysis, &problem.settings(target.kind()), fixed)?;
     let (summary, estimate, limit) =
         (planned.summary(analysis), planned.estimate(analysis), planned.limit(analysis, None));
     let (loops, graph) = (roles::of_loops(analysis, &sources), Graph::of_heaviest_chain(analysis));
@@ -44,7 +45,7 @@ fn explanation(problem: &Problem, instance: &Instance, target: &Target) -> Resul
         summary.serial.iter().collect::<BTreeSet<_>>().into_iter().filter_map(|&span| sources.place(span)).collect();
     let (work, pinned) = (&analysis.work, pinned_sizes(analysis));
     let chip = match &planned {
-        Planned::Fpga(fpga, plan) => Some((loopmill_model::fpga::assess(analysis, plan, fpga), fpga.usable())),
+        Planned::Circuit(hardware) => Some((hardware.assess(analysis, hardware.device), hardware)),
         _ => None,
     };
 
@@ -61,8 +62,8 @@ fn explanation(problem: &Problem, instance: &Instance, target: &Target) -> Resul
         "serial",
         if lines.is_empty() { "nothing".to_owned() } else { listed(lines.iter().map(|line| format!("line {line}"))) },
     );
-    if let Some((assessment, usable)) = &chip {
-        fact("area", area_words(assessment, *usable));
+    if let Some((assessment, hardware)) = &chip {
+        fact("area", area_words(assessment, hardware.area, hardware.device.usable()));
     }
     if let Some(estimate) = estimate {
         let joules = estimate.joules.map(|joules| format!(" and {}", units::scaled(joules, "J"))).unwrap_or_default();
@@ -98,7 +99,7 @@ fn explanation(problem: &Problem, instance: &Instance, target: &Target) -> Resul
             "how": "estimated",
             "seconds": estimate.seconds,
             "joules": estimate.joules,
-            "resources": chip.map(|(assessment, _)| assessment.area.zip(assessment.area, |amount, _| amount.ceil())),
+            "resources": chip.map(|(_, hardware)| hardware.area.zip(hardware.area, |amount, _| amount.ceil())),
             "mhz": chip.map(|(assessment, _)| assessment.mhz),
         })),
     });
@@ -124,8 +125,8 @@ fn work_words(analysis: &Analysis) -> String {
     words
 }
 
-fn area_words(assessment: &Assessment, usable: Resources) -> String {
-    let amounts = assessment.area.named().into_iter().zip(usable.named());
+fn area_words(assessment: &Assessment, area: Resources, usable: Resources) -> String {
+    let amounts = area.named().into_iter().zip(usable.named());
     let shares =
         amounts.map(|((name, used), (_, usable))| format!("{:.0}% of the {name}", 100.0 * used / usable.max(1.0)));
     format!(

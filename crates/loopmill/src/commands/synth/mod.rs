@@ -52,8 +52,8 @@ pub fn synth(options: &Synth) -> Result<Report> {
         folder::check(folder).and_then(|()| folder::write(folder, &files))?;
     }
     let path = bitstream.zip(folder.as_ref()).map(|(bitstream, folder)| folder.join(&bitstream.file));
-    let (plan, mhz) = (&built.prediction.summary, routed.as_ref().map(|routed| routed.mhz));
-    let predicted = loopmill_model::fpga::area(circuit, &device);
+    let (plan, mhz) = (&built.summary, routed.as_ref().map(|routed| routed.mhz));
+    let predicted = built.area;
 
     let mut table = Table::default();
     table.row(["plan", &plan.words]);

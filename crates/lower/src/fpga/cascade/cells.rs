@@ -1,11 +1,13 @@
 //! What a stage computes for one word of cells, as values of its window and its position.
 
-use super::Moment;
+use super::blocks::{self, Range};
 use super::lags::{Builder, Row};
-use super::legal::is_streamed;
+use super::position::Position;
+use super::{Task, tree};
 use loopmill_affine::Poly;
 use loopmill_analysis::{Axis, Reach, Stage, Tap};
-use loopmill_ir::{BinOp, Cmp, Diagnostic, Rewriter, Stmt, Type, UnOp, Value, Values};
+use loopmill_ir::{BinOp, Cmp, Diagnostic, Rewriter, Stmt, UnOp, Value, Values};
+use loopmill_plan::fpga::{is_scratch, is_streamed};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) struct Cells {
@@ -15,8 +17,8 @@ pub(super) struct Cells {
     pub window: BTreeMap<(usize, Row, i64), Value>,
     /// For each field that the stage writes, each lane's value afterwards.
     pub written: BTreeMap<usize, Vec<Value>>,
-    /// For each lane, whether it lies in the stage's domain.
-    pub inside: Vec<Value>,
+    /// For those of them that may leave from here but not whole, whether each lane is stored.
+    pub masks: BTreeMap<usize, Vec<Value>>,
     /// For each reduction, what all lanes add.
     pub terms: Vec<Value>,
 }
@@ -34,56 +36,61 @@ struct Lane<'a, 'b, 'c> {
 
 impl Cells {
     /// The `fresh` fields have no version yet, and need none.
-    pub fn of(
-        builder: &mut Builder,
-        stage: &Stage,
-        moment: &Moment,
-        runs: Value,
-        fresh: &BTreeSet<usize>,
-    ) -> Result<Self, Diagnostic> {
-        let position = ["x", "y", "z"].map(|name| builder.lowering.kernel.values.leaf(Type::I32, name));
-        let (mut window, mut written, mut inside) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    pub fn of(builder: &mut Builder, task: &Task, fresh: &BTreeSet<usize>) -> Result<Self, Diagnostic> {
+        let (stage, rest) = (task.stage, builder.distance((0, 1)).1);
+        let (values, cores) = (&mut builder.lowering.kernel.values, builder.block.iter().map(|side| side.core));
+        let rows_are_words = values.int_of(rest) == Some(0);
+        let position = Position::new(values, &builder.block, builder.lanes, builder.extents, rows_are_words);
+        let domain: Vec<_> = stage.axes.iter().map(|axis| Some(blocks::range(values, axis))).collect();
+        let own: Vec<_> = domain.iter().zip(cores.clone()).map(|(&a, b)| common(values, a, b)).collect();
+        let [inside, counted, core] = [domain, own, cores.collect()].map(|ranges| position.within(values, &ranges));
+
+        let (mut window, mut written) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
         let mut terms = vec![Vec::new(); stage.reductions.len()];
         let ops =
             || stage.reductions.iter().filter_map(|(carried, own)| Some((carried, own.op?, own.op?.identity(own.ty))));
-        for lane in 0..builder.lanes {
-            let (rewriter, own) = (moment.rewriter.clone(), BTreeMap::new());
+        for (lane, (&is_inside, &is_counted)) in (0..).zip(inside.iter().zip(&counted)) {
+            let (rewriter, own) = (task.rewriter.clone(), BTreeMap::new());
             let mut this = Lane { builder, stage, window: &mut window, lane, rewriter, own };
-            let is_inside = this.enter(position);
+            for (at, axis) in stage.axes.iter().enumerate() {
+                if let Axis::Loop { index, .. } = *axis {
+                    let coordinate = position.coordinate(this.values(), lane, at);
+                    this.rewriter.bind(index, coordinate);
+                }
+            }
             for (carried, _, identity) in ops() {
                 let identity = this.values().constant(identity);
                 this.rewriter.bind(carried.current, identity);
             }
             let always = this.values().bool(true);
             this.follow(&stage.body, always);
-            let counts = this.values().binary(BinOp::And, runs, is_inside);
+            let [changes, counts] = [is_inside, is_counted].map(|own| this.values().binary(BinOp::And, task.runs, own));
             for (field, new) in this.own.clone() {
                 let old = if fresh.contains(&field) { new } else { this.neighbour(field, (0, 0), 0) };
-                written.entry(field).or_default().push(this.values().select(counts, new, old));
+                written.entry(field).or_default().push(this.values().select(changes, new, old));
             }
             for ((carried, _, identity), terms) in ops().zip(&mut terms) {
                 let (term, identity) = (this.rewritten(carried.next), this.values().constant(identity));
                 terms.push(this.values().select(counts, term, identity));
             }
-            inside.push(is_inside);
         }
+        let mask = |&field: &usize| match is_scratch(builder.lowering.analysis, builder.chain, field) {
+            true => Some((field, counted.clone())),
+            false => builder.stream.overlaps(builder.chain).then(|| (field, core.clone())),
+        };
+        let mut masks: BTreeMap<_, _> = written.keys().filter(|_| task.ends_the_pass).filter_map(mask).collect();
         let values = &mut builder.lowering.kernel.values;
-        let mut terms: Vec<Value> =
-            ops().zip(terms).map(|((_, op, _), terms)| tree(&terms, &mut |a, b| op.combine(values, a, b))).collect();
-        for value in written.values_mut().flatten().chain(&mut inside).chain(&mut terms) {
+        let mut terms: Vec<Value> = ops().zip(terms).map(|((_, op, _), terms)| tree(values, op, &terms)).collect();
+        for value in written.values_mut().chain(masks.values_mut()).flatten().chain(&mut terms) {
             *value = builder.lowering.built(*value, stage.span)?;
         }
-        Ok(Self { position, window, written, inside, terms })
+        Ok(Self { position: position.leaves, window, written, masks, terms })
     }
 }
 
-fn tree(terms: &[Value], combine: &mut impl FnMut(Value, Value) -> Value) -> Value {
-    if let [only] = terms {
-        return *only;
-    }
-    let (low, high) = terms.split_at(terms.len() / 2);
-    let (low, high) = (tree(low, combine), tree(high, combine));
-    combine(low, high)
+fn common(values: &mut Values, a: Option<Range>, b: Option<Range>) -> Option<Range> {
+    let Some((a, b)) = a.zip(b) else { return a.or(b) };
+    Some((values.binary(BinOp::Max, a.0, b.0), values.binary(BinOp::Min, a.1, b.1)))
 }
 
 impl Lane<'_, '_, '_> {
@@ -93,38 +100,6 @@ impl Lane<'_, '_, '_> {
 
     fn rewritten(&mut self, value: Value) -> Value {
         self.rewriter.value(&mut self.builder.lowering.kernel.values, value)
-    }
-
-    /// Binds the stage's indices, and gives whether the lane lies in its domain.
-    fn enter(&mut self, position: [Value; 3]) -> Value {
-        let (rank, extents, lane) = (self.builder.chain.rank, self.builder.extents, self.lane);
-        let values = &mut self.builder.lowering.kernel.values;
-        let (mut carry, mut inside) = (values.int(Type::I32, lane), values.bool(true));
-        for (at, axis) in self.stage.axes.iter().rev().enumerate() {
-            let mut coordinate = values.binary(BinOp::Add, position[at], carry);
-            if at + 1 < rank && lane > 0 {
-                let extent = values.cast(extents[at], Type::I32);
-                let (wraps, wrapped) =
-                    (values.compare(Cmp::Le, extent, coordinate), values.binary(BinOp::Sub, coordinate, extent));
-                (coordinate, carry) = (values.select(wraps, wrapped, coordinate), values.cast(wraps, Type::I32));
-            }
-            let (start, bound) = match *axis {
-                Axis::Loop { index, start, bound } => {
-                    self.rewriter.bind(index, values.cast(coordinate, Type::I64));
-                    (start, bound)
-                }
-                other => other.coordinate().map_or((inside, inside), |at| (at, values.binary_int(BinOp::Add, at, 1))),
-            };
-            let [start, bound] = [start, bound].map(|end| {
-                let end = values.binary_int(BinOp::Max, end, 0);
-                let end = values.binary_int(BinOp::Min, end, i32::MAX.into());
-                values.cast(end, Type::I32)
-            });
-            for holds in [values.compare(Cmp::Le, start, coordinate), values.compare(Cmp::Lt, coordinate, bound)] {
-                inside = values.binary(BinOp::And, inside, holds);
-            }
-        }
-        inside
     }
 
     fn follow(&mut self, block: &[Stmt], when: Value) {

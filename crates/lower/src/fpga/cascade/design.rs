@@ -1,43 +1,86 @@
 //! One pass of a grid through a cascade of stages.
 //!
-//! The grid is one run of cells, cut into words of as many as there are lanes, whatever the length of its rows. In
+//! A block of the grid is one run of cells, cut into words of as many as there are lanes. In
 //! cycle `t` of the pass, a signal with lag `l` carries word `t - l`. Lags are `I64`s that stay during a pass.
 
-use loopmill_analysis::ReduceOp;
+use crate::fpga::Gather;
 use loopmill_ir::{ArrayId, Span, Value};
+use loopmill_plan::fpga::Stream;
 use std::collections::BTreeMap;
+
+/// The bus words of a stream's longest burst: 1 KiB on the widest bus.
+pub const BURST_WORDS: u32 = 16;
 
 #[derive(Clone, Debug)]
 pub struct Cascade {
     pub span: Span,
-    pub lanes: u32,
-    /// The sweeps of a pass.
-    pub depth: u32,
+    pub stream: Stream,
+    /// Each row begins a word. Otherwise rows follow each other without a gap, whatever their length.
+    pub is_padded: bool,
     /// The cells of a row, and the rows of a plane.
     pub extents: [Value; 2],
+    /// Those of all units, field by field.
     pub transfers: Vec<Transfer>,
     pub stages: Vec<Instance>,
     /// The cycle in which all cells are through, and the one in which all reductions are folded too.
     pub folds: Value,
     pub ends: Value,
+    /// Every value above that stays during a pass.
+    pub settled: Vec<Value>,
 }
 
 /// A field's way from memory and back.
 #[derive(Clone, Debug)]
 pub struct Transfer {
     pub array: ArrayId,
-    /// Its first element.
-    pub first: Value,
+    /// The array that it is stored to and read from in turn, and whether this pass reads that.
+    pub spare: Option<(ArrayId, Value)>,
+    /// A power of two that divides the lanes, a bus word's cells and the first element of every run.
+    pub grain: u32,
     pub source: Option<Flow>,
     /// With the lanes that are stored.
     pub sink: Option<(Flow, Vec<Value>)>,
+    pub plane: Option<Plane>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Flow {
-    pub count: Value,
+    pub passes: Passes,
+    pub runs: Runs,
+    /// The runs' length in the passes that have any.
+    pub length: Value,
     pub lag: Value,
     /// A leaf for each lane.
+    pub cells: Vec<Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passes {
+    All,
+    First,
+    Last,
+}
+
+/// `planes` times `rows` runs of `length` elements from `first` on, but none from `limit` on.
+#[derive(Clone, Copy, Debug)]
+pub struct Runs {
+    pub first: Value,
+    pub limit: Value,
+    pub length: Value,
+    pub rows: Value,
+    pub row_pitch: Value,
+    pub planes: Value,
+    pub plane_pitch: Value,
+}
+
+/// Block RAM that keeps a field between passes. It takes the sink's cells, or else its own.
+#[derive(Clone, Debug)]
+pub struct Plane {
+    pub words: u32,
+    /// Whether this pass takes the source's cells instead.
+    pub is_first: Value,
+    /// The cycle in which its first word is asked for.
+    pub reads: Value,
     pub cells: Vec<Value>,
 }
 
@@ -55,7 +98,8 @@ pub struct Instance {
     /// The cycle in which each `(leaf, value)` of `results` leaves it.
     pub length: u32,
     pub results: Vec<(Value, Value)>,
-    pub gathers: Vec<Gather>,
+    /// Each with the leaf among the results that is its term, and the lag of that.
+    pub gathers: Vec<(Gather, Value, Value)>,
 }
 
 /// The leaves `to` are those `from`, some cycles later.
@@ -66,35 +110,41 @@ pub struct Line {
     pub cycles: Value,
     /// The most cycles, a power of two; `None` if they are constant.
     pub room: Option<u32>,
+    /// It may be asked for fewer than three cycles.
+    pub is_short: bool,
 }
 
-#[derive(Clone, Debug)]
-pub struct Gather {
-    pub op: ReduceOp,
-    /// A leaf among the instance's results: what all lanes add.
-    pub term: Value,
-    /// The operator, on two leaves, with its own schedule.
-    pub operands: [Value; 2],
-    pub sum: Value,
-    pub cycles: BTreeMap<Value, (u32, u32)>,
-    pub latency: u32,
-    /// The cycle in which the first term has come round.
-    pub circles: Value,
-    /// The leaf that holds the result after the pass.
-    pub total: Value,
+impl Runs {
+    pub fn fields(&mut self) -> [&mut Value; 7] {
+        let Self { first, limit, length, rows, row_pitch, planes, plane_pitch } = self;
+        [first, limit, length, rows, row_pitch, planes, plane_pitch]
+    }
 }
 
 impl Cascade {
+    pub fn gathers(&self) -> impl Iterator<Item = &Gather> {
+        self.stages.iter().flat_map(|stage| &stage.gathers).map(|own| &own.0)
+    }
+
+    /// What must be computed before a pass, apart from what flows through its stages.
+    pub(super) fn settings(&mut self) -> Vec<&mut Value> {
+        let mut settings: Vec<_> = self.extents.iter_mut().chain([&mut self.folds, &mut self.ends]).collect();
+        for Transfer { spare, source, sink, plane, .. } in &mut self.transfers {
+            for flow in source.iter_mut().chain(sink.iter_mut().map(|sink| &mut sink.0)) {
+                settings.extend(flow.runs.fields().into_iter().chain([&mut flow.lag]));
+            }
+            settings.extend(spare.iter_mut().map(|spare| &mut spare.1));
+            settings.extend(plane.iter_mut().flat_map(|plane| [&mut plane.is_first, &mut plane.reads]));
+        }
+        for Instance { lines, lag, gathers, .. } in &mut self.stages {
+            settings.extend(lines.iter_mut().map(|line| &mut line.cycles).chain([lag]));
+            settings.extend(gathers.iter_mut().map(|own| &mut own.2));
+        }
+        settings
+    }
+
     pub fn operands(&self) -> Vec<Value> {
-        let mut operands = vec![self.extents[0], self.extents[1], self.folds, self.ends];
-        for Transfer { first, source, sink, .. } in &self.transfers {
-            let flows = source.iter().chain(sink.iter().map(|sink| &sink.0));
-            operands.extend(flows.flat_map(|flow| [flow.count, flow.lag]).chain([*first]));
-        }
-        for stage in &self.stages {
-            operands.extend(stage.lines.iter().map(|line| line.cycles).chain([stage.lag]));
-            operands.extend(stage.results.iter().map(|own| own.1).chain(stage.gathers.iter().map(|own| own.circles)));
-        }
-        operands
+        let results = self.stages.iter().flat_map(|stage| &stage.results).map(|own| own.1);
+        self.settled.iter().copied().chain(results).collect()
     }
 }

@@ -20,6 +20,7 @@ pub(super) fn terms(part: &Part) -> Vec<f64> {
         },
         "lm_control" => vec![1.0, of("ARGUMENTS")],
         "lm_line" => vec![of("BITS"), of("WIDTH")],
+        "lm_plane" => vec![of("WIDTH")],
         "lm_gather" => vec![1.0, of("WIDTH"), of("WIDTH") * of("CYCLES")],
         "lm_cache" => vec![1.0, of("BUS"), of("LINE_BITS").exp2()],
         "lm_reader" => vec![1.0, of("CACHES")],
@@ -33,7 +34,7 @@ pub(super) fn memories(part: &Part) -> Vec<Memory> {
     let of = |name| parameter(part, name);
     let clocked = |width, words| Memory { width, words, is_read_into_register: true };
     match part.name {
-        "memory" => vec![clocked(of("WIDTH"), of("WORDS"))],
+        "memory" | "lm_plane" => vec![clocked(of("WIDTH"), of("WORDS"))],
         "lm_delay" if of("CYCLES") > 8.0 => vec![clocked(of("WIDTH"), of("CYCLES") - 1.0)],
         "lm_line" => vec![clocked(of("WIDTH"), of("BITS").exp2())],
         "lm_cache" => {

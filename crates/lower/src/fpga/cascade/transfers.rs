@@ -1,0 +1,94 @@
+//! Each field's way from memory into a cascade, and back.
+
+use super::design::{Flow, Passes, Plane, Runs, Transfer};
+use super::lags::{Builder, PLANE_CYCLES};
+use super::{Home, Pass};
+use loopmill_affine::Poly;
+use loopmill_ir::{Array, ArrayId, BinOp, Diagnostic, Storage, Value};
+use loopmill_plan::fpga::is_scratch;
+
+impl Builder<'_, '_> {
+    pub(super) fn transfer(&mut self, field: usize, pass: &Pass) -> Result<Transfer, Diagnostic> {
+        let (analysis, array) = (self.lowering.analysis, self.chain.fields[field].array);
+        let (runs, grain) = self.runs(field)?;
+        let (source, sink) = (self.sources.get(&field).cloned(), self.sinks.get(&field).cloned());
+        let is_scratch = is_scratch(analysis, self.chain, field);
+        let sink = sink.filter(|_| !(is_scratch && self.chain.locals.contains(&array)));
+        let mut flow = |passes, lag: &Poly, cells| {
+            let takes_place = match passes {
+                Passes::All => self.values().bool(true),
+                Passes::First => pass.is_first,
+                Passes::Last => pass.is_last,
+            };
+            let none = self.values().index(0);
+            let length = self.values().select(takes_place, runs.length, none);
+            Flow { passes, runs: Runs { length, ..runs }, length: runs.length, lag: self.value(lag), cells }
+        };
+        let on_chip = pass.stream.on_chip;
+        let stored = if on_chip || is_scratch { Passes::Last } else { Passes::All };
+        let sink = sink.map(|(version, mask)| (flow(stored, &version.lag, version.cells), mask));
+        let fetched = if on_chip { Passes::First } else { Passes::All };
+        let reads = source.as_ref().map(|version| version.lag.clone() - PLANE_CYCLES.into());
+        let mut source = source.map(|version| flow(fetched, &version.lag, version.cells));
+        let plane = match (&mut source, reads) {
+            (Some(source), Some(reads)) if on_chip => {
+                let (words, fetched) = (self.words(), self.leaves_for(field));
+                let room = self.planned(words).unwrap_or(0).clamp(2, u32::MAX.into());
+                self.need_within(words, (0, room), self.chain.span)?;
+                let (cells, reads) = (std::mem::replace(&mut source.cells, fetched), self.value(&reads));
+                Some(Plane { words: room as u32, is_first: pass.is_first, reads, cells })
+            }
+            _ => None,
+        };
+        let spare = pass.stream.needs_spare(analysis, field).then(|| (self.spare(array), pass.is_odd));
+        Ok(Transfer { array, spare, grain, source, sink, plane })
+    }
+
+    fn spare(&mut self, array: ArrayId) -> ArrayId {
+        let (kernel, homes) = (&mut self.lowering.kernel, &mut self.lowering.homes);
+        *self.lowering.spares.entry(array).or_insert_with(|| {
+            let name = format!("{}_spare", kernel[array].name);
+            let spare = kernel.add_array(Array { name, storage: Storage::Local, open: false, ..kernel[array].clone() });
+            homes.insert(spare, Home::Board);
+            spare
+        })
+    }
+
+    /// The block's elements of `field`, and a power of two that divides the first of every run.
+    fn runs(&mut self, field: usize) -> Result<(Runs, u32), Diagnostic> {
+        let (own, rank) = (&self.chain.fields[field], self.chain.rank);
+        let (array, components) = (&self.lowering.analysis.kernel[own.array], own.axes.len() - rank);
+        let product = |extents: &[Value]| extents.iter().fold(Poly::from(1), |all, &own| all * self.poly(own));
+        let places = own.component[..components].iter().enumerate();
+        let start =
+            places.fold(Poly::default(), |at, (axis, own)| at + product(&array.view[axis..]) * own.unwrap_or(0).into());
+        let pitches: Vec<Poly> = (0..rank).map(|axis| product(&array.view[components + axis..])).collect();
+        let origins = self.block.iter().zip(&pitches);
+        let first = origins.fold(start.clone(), |at, (side, pitch)| at + self.poly(side.origin) * pitch.clone());
+        let ends =
+            [Some(product(&array.shape)), components.checked_sub(1).map(|at| start + product(&array.view[at..]))];
+        let starts = [&first].into_iter().chain(pitches[..rank - 1].iter().filter(|_| self.is_padded));
+        let zeros = starts.flat_map(Poly::terms).map(|(_, coefficient)| coefficient.trailing_zeros());
+        let a_word = self.lowering.bus_bytes / array.element.bytes() as u32;
+        let grain = 1 << zeros.fold(a_word.ilog2().min(self.lanes.trailing_zeros()), u32::min);
+
+        let ends: Vec<Value> = ends.iter().flatten().map(|end| self.value(end)).collect();
+        let limit = self.values().binary(BinOp::Min, ends[0], ends[ends.len() - 1]);
+        self.need_within(limit, (0, u32::MAX.into()), self.chain.span)?;
+        let (first, one) = (self.value(&first), self.values().index(1));
+        let mut level = |back: usize| match rank.checked_sub(back).filter(|_| self.is_padded) {
+            Some(axis) => (self.block[axis].extent, self.value(&pitches[axis])),
+            None => (one, one),
+        };
+        let ((rows, row_pitch), (planes, plane_pitch)) = (level(2), level(3));
+        let length = if self.is_padded {
+            self.block[rank - 1].extent
+        } else {
+            let (cells, values) = (self.cells(), self.values());
+            let left = values.binary(BinOp::Sub, limit, first);
+            let length = values.binary(BinOp::Min, cells, left);
+            values.binary_int(BinOp::Max, length, 0)
+        };
+        Ok((Runs { first, limit, length, rows, row_pitch, planes, plane_pitch }, grain))
+    }
+}

@@ -1,0 +1,130 @@
+//! The cycles of a design, before it is simulated.
+
+use super::bus::{Bus, Tally, Traffic};
+use crate::Limit;
+use loopmill_analysis::Analysis;
+use loopmill_ir::{ArrayId, Value};
+use loopmill_lower::fpga::{Action, Bound, Cascade, Design, Effect, Home, Pipeline, Step};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// What a miss takes beside the memory's own time: the request's way out, and the line's way in.
+const MISS_CYCLES: f64 = 4.0;
+
+#[derive(Clone, Debug)]
+pub struct Prediction {
+    /// A loop whose trips depend on data counts as one trip.
+    pub cycles: f64,
+    pub limit: Limit,
+    /// Moved to and from the memory off the chip.
+    pub bytes: f64,
+    /// The cycles within each loop, by its index.
+    pub(super) loops: BTreeMap<Value, f64>,
+}
+
+struct Counter<'a> {
+    analysis: &'a Analysis,
+    design: &'a Design,
+    bus: Bus,
+    stored: BTreeSet<ArrayId>,
+    tally: Tally,
+    loops: BTreeMap<Value, f64>,
+}
+
+pub fn predict(analysis: &Analysis, design: &Design, bus: Bus) -> Prediction {
+    let mut stored = BTreeSet::new();
+    design
+        .walk(|step| stored.extend(step.effects().iter().filter_map(|own| own.access().filter(|a| a.2).map(|a| a.0))));
+    let mut tally = Tally::default();
+    tally.add(Limit::Latency, if stored.is_empty() { 2.0 } else { bus.latency + 2.0 * MISS_CYCLES });
+    let mut counter = Counter { analysis, design, bus, stored, tally, loops: BTreeMap::new() };
+    counter.steps(&design.steps, 1.0);
+    let Counter { tally, loops, .. } = counter;
+    Prediction { cycles: tally.total(), limit: tally.limit(), bytes: tally.bytes, loops }
+}
+
+pub(super) fn limit_of(bound: Bound) -> Limit {
+    match bound {
+        Bound::Nothing => Limit::Compute,
+        Bound::Variable(..) | Bound::Test | Bound::Memory(..) => Limit::Recurrence,
+        Bound::Port(..) => Limit::Bandwidth,
+    }
+}
+
+impl Counter<'_> {
+    /// A branch that the sizes do not decide is counted as taken both ways.
+    fn steps(&mut self, steps: &[Step], times: f64) {
+        for step in steps {
+            let before = self.tally.total();
+            match step {
+                Step::Straight(region) => {
+                    self.tally.add(Limit::Latency, times * f64::from(region.length));
+                    region.effects.iter().for_each(|effect| self.accesses(effect, times, 1.0));
+                }
+                Step::Pipeline(pipeline) => self.pipeline(pipeline, times),
+                Step::Cascade(cascade) => self.cascade(cascade, times),
+                Step::Loop { trip, test, body } => {
+                    let trips = trip.count.unwrap_or(1.0);
+                    self.tally.add(Limit::Latency, times * (trips + 1.0) * f64::from(test.length + 1));
+                    self.steps(body, times * trips);
+                }
+                Step::Branch { cond, arms, .. } => {
+                    let decided = self.design.kernel.values.evaluate_int(*cond, &self.analysis.sizes.known);
+                    for (arm, skipped) in arms.iter().zip([0, 1]) {
+                        self.steps(arm, if decided == Some(skipped) { 0.0 } else { times });
+                    }
+                }
+            }
+            if let Step::Pipeline(Pipeline { trip, .. }) | Step::Loop { trip, .. } = step {
+                self.loops.insert(trip.variables[0].current, self.tally.total() - before);
+            }
+        }
+    }
+
+    fn cascade(&mut self, cascade: &Cascade, times: f64) {
+        let (kernel, sample) = (&self.design.kernel, &self.analysis.sample);
+        let number = |value| kernel.values.evaluate_int(value, sample).unwrap_or(0) as f64;
+        let traffic = cascade.transfers.iter().filter_map(|transfer| {
+            let (source, sink) = (transfer.source.as_ref(), transfer.sink.as_ref().map(|sink| &sink.0));
+            let (flow, [reads, writes]) = (source.or(sink)?, [source, sink].map(|flow| flow.map(|own| own.passes)));
+            let bytes_a_run = number(flow.length) * kernel[transfer.array].element.bytes() as f64;
+            Some(Traffic { reads, writes, runs: number(flow.runs.rows) * number(flow.runs.planes), bytes_a_run })
+        });
+        let steps = self.analysis.chains[cascade.stream.chain].steps(&kernel.values, sample);
+        let passes = cascade.stream.passes(self.analysis, steps.unwrap_or(1)).max(1.0);
+        self.bus.stream(
+            &mut self.tally,
+            &traffic.collect::<Vec<_>>(),
+            number(cascade.ends) + 2.0,
+            passes,
+            times / passes,
+        );
+    }
+
+    fn pipeline(&mut self, pipeline: &Pipeline, times: f64) {
+        let trips = pipeline.trip.count.unwrap_or(1.0);
+        self.tally.add(limit_of(pipeline.bound_by), times * trips * f64::from(pipeline.interval));
+        self.tally.add(Limit::Latency, times * f64::from(1 + pipeline.drain()));
+        pipeline.region.effects.iter().for_each(|effect| self.accesses(effect, times, trips));
+    }
+
+    /// Of an access that is made in `trips` consecutive trips, so many `times`.
+    fn accesses(&mut self, effect: &Effect, times: f64, trips: f64) {
+        let Some((array, ..)) = effect.access().filter(|own| self.design.homes[&own.0] == Home::Board) else { return };
+        let (kernel, bus) = (&self.design.kernel, self.bus);
+        let element = kernel[array].element.bytes() as f64;
+        let Action::Load { cache, .. } = effect.action else {
+            return self.tally.bytes += times * trips * element;
+        };
+        let bytes = kernel.length(array, &self.analysis.sizes.known).unwrap_or(0) as f64 * element;
+        let line = f64::from(cache.beats * bus.bytes);
+        let (limit, misses) = match () {
+            () if bytes <= line * f64::from(cache.lines) => (Limit::Latency, (bytes / line).ceil().min(times * trips)),
+            () if cache.lines == 2 => (Limit::Bandwidth, (times * trips * element / line).ceil()),
+            () => (Limit::IrregularAccess, times * trips * (1.0 - line * f64::from(cache.lines) / bytes)),
+        };
+        let burst = bus.latency + bus.occupied(cache.beats.into(), 1.0).max(cache.beats.into()) + MISS_CYCLES;
+        let waits_for_stores = self.stored.contains(&array) && limit != Limit::Latency;
+        self.tally.add(limit, misses * burst * if waits_for_stores { 1.5 } else { 1.0 });
+        self.tally.bytes += misses * line;
+    }
+}
