@@ -20,11 +20,13 @@ module lm_cursor #(
     // The first word after the run, and the lanes of the next step that lie within it.
     output reg  [ BITS-1:0] beyond,
     output wire [LANES-1:0] used,
-    output wire             done
+    // Another run is ready, at that place; none is left after this one.
+    output wire             has_run,
+    output wire [ BITS-1:0] next_run,
+    output wire             no_runs
 );
     localparam [BITS-1:0] IN_WORD = (1 << WORD_AT) - 1, IN_GRAIN = GRAIN[BITS-1:0] - 1, STRIDE = LANES[BITS-1:0];
 
-    wire has_run, no_runs;
     wire [31:0] run_at, run_count;
     reg [31:0] left;
     reg [BITS-1:0] at;
@@ -38,8 +40,8 @@ module lm_cursor #(
     );
 
     assign place = at & ~IN_GRAIN;
+    assign next_run = run_start & ~IN_GRAIN;
     assign used = is_last && LANES > 1 ? ~({LANES{1'b1}} << left[$clog2(LANES+1)-1:0]) : {LANES{1'b1}};
-    assign done = no_runs && !open;
 
     always @(posedge clk) begin
         if (is_between) begin

@@ -1,5 +1,6 @@
 // Stores a stream to a block of an array (see lm_runs): LANES cells in each enabled cycle once they are `due`, but
-// only those that `mask` names. The parameters are those of lm_source.
+// only those that `mask` names. It `pauses` the circuit for the next cycle if it will have no room.
+// The parameters are those of lm_source.
 module lm_sink #(
     parameter ELEMENT = 32,
     parameter BUS = 512,
@@ -18,7 +19,7 @@ module lm_sink #(
     input  wire                     due,
     input  wire [ELEMENT*LANES-1:0] cells,
     input  wire [        LANES-1:0] mask,
-    output wire                     holds,
+    output wire                     pauses,
     output wire                     stored,
     output wire                     awvalid,
     input  wire                     awready,
@@ -38,11 +39,11 @@ module lm_sink #(
     localparam BITS = RING_AT + 2;
     // The lanes are turned within the next power of two, which the ring repeats.
     localparam TURNED = 1 << $clog2(LANES);
-    localparam [31:0] MOST_HELD = RING - LANES;
+    localparam [31:0] MOST_HELD = RING - LANES, MOST_BEFORE = RING - 2 * LANES;
 
-    wire claimed, announced, is_queued, is_full, open, is_last, done, no_lengths, many_lengths;
+    wire claimed, announced, is_queued, is_full, open, is_last, has_run, no_runs, no_lengths, many_lengths;
     wire [BURST_BITS-1:0] further, sent_further;
-    wire [BITS-1:0] place, beyond;
+    wire [BITS-1:0] place, beyond, next_run;
     wire [LANES-1:0] used;
     wire [A_WORD-1:0] strobes;
     // Queued words that no burst has claimed, and bursts without a response.
@@ -60,11 +61,11 @@ module lm_sink #(
     wire [2*RING-1:0] marked = {{(2 * RING - LANES) {1'b0}}, mask & used} << place[RING_AT-1:0];
     wire [RING-1:0] given = gives ? marked[RING-1:0] | marked[2*RING-1:RING] : 0;
     wire [RING-1:0] sent = sends ? {{(RING - A_WORD) {1'b0}}, {A_WORD{1'b1}}} << A_WORD * slot : 0;
-    wire unused = &{1'b0, is_last, beyond};
+    wire unused = &{1'b0, beyond, held};
 
     lm_cursor #(.WORD_AT(WORD_AT), .ROWS(ROWS), .LANES(LANES), .GRAIN(GRAIN), .BITS(BITS)) cursor (
         .clk(clk), .reset(reset), .start(start), .block(block), .step(gives), .open(open), .is_last(is_last),
-        .place(place), .beyond(beyond), .used(used), .done(done)
+        .place(place), .beyond(beyond), .used(used), .has_run(has_run), .next_run(next_run), .no_runs(no_runs)
     );
     lm_queue #(.WIDTH(A_WORD + BUS), .BITS(QUEUE_BITS)) queue (
         .clk(clk), .reset(reset), .push(sends), .word({marks[A_WORD*slot+:A_WORD], ring[BUS*slot+:BUS]}), .full(is_full),
@@ -82,8 +83,21 @@ module lm_sink #(
 
     assign wvalid = is_queued && !no_lengths;
     assign wlast = beat == sent_further;
-    assign holds = due && !done && (!open || held > MOST_HELD[BITS-1:0]);
     assign stored = announced && unanswered == 0;
+
+    // Whether the ring will be too full if it then holds the cells before `next`. All three cases are worked out
+    // before `en` chooses one.
+    function is_crowded(input [BITS-1:0] next, input [BITS-1:0] most, input [BITS-1:WORD_AT] gone, input one_goes);
+        reg [BITS-1:0] spare;
+        begin
+            spare = {gone, {WORD_AT{1'b0}}} + most - next;
+            is_crowded = spare[BITS-1] && !(one_goes && &spare[BITS-1:WORD_AT]);
+        end
+    endfunction
+    wire if_resting = is_crowded(place, MOST_HELD[BITS-1:0], emptied, sends);
+    wire if_stepping = is_crowded(place, MOST_BEFORE[BITS-1:0], emptied, sends);
+    wire if_between = has_run ? is_crowded(next_run, MOST_HELD[BITS-1:0], emptied, sends) : !no_runs;
+    assign pauses = start || (!open || gives && is_last ? if_between : gives ? if_stepping : if_resting);
 
     wire [ELEMENT*TURNED-1:0] turned[$clog2(GRAIN):$clog2(LANES)]  /* verilator split_var */;
     genvar at;

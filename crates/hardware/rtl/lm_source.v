@@ -1,5 +1,5 @@
 // Streams a block of an array (see lm_runs), LANES cells in each enabled cycle once they are `due`.
-// It fetches ahead as far as its queue has room, and `holds` the circuit if that was not enough.
+// It fetches ahead as far as its queue has room, and `pauses` the circuit for the next cycle if it will have nothing to show.
 module lm_source #(
     parameter ELEMENT = 32,
     parameter BUS = 512,
@@ -18,7 +18,7 @@ module lm_source #(
     input  wire [            223:0] block,
     input  wire                     due,
     output reg  [ELEMENT*LANES-1:0] cells,
-    output wire                     holds,
+    output wire                     pauses,
     output wire                     arvalid,
     input  wire                     arready,
     output wire [             63:0] araddr,
@@ -33,10 +33,10 @@ module lm_source #(
     localparam BITS = RING_AT + 2;
     localparam [BITS-1:0] TAKEN = LANES[BITS-1:0];
 
-    wire claimed, is_queued, open, is_last, done, asked, full;
+    wire claimed, is_queued, open, is_last, no_runs, asked, full, has_run;
     wire [BURST_BITS-1:0] further;
     wire [BUS-1:0] word;
-    wire [BITS-1:0] place, beyond;
+    wire [BITS-1:0] place, beyond, next_run;
     wire [LANES-1:0] used;
     reg [QUEUE_BITS:0] credit;
     reg [RING-1:0] ring;
@@ -47,7 +47,7 @@ module lm_source #(
     wire [BITS-1:WORD_AT] held = filled - place[BITS-1:WORD_AT], past_run = filled - beyond[BITS-1:WORD_AT];
     wire brings = is_queued && !held[RING_AT];
     wire shows = open && (!spare[BITS-1] || is_last && !past_run[BITS-1]) && (!is_shown || en && due);
-    wire unused = &{1'b0, asked, full, used, spare, held, past_run, beyond};
+    wire unused = &{1'b0, asked, full, used, spare, held, past_run, beyond, has_run, next_run};
 
     lm_bursts #(.ELEMENT(ELEMENT), .BUS(BUS), .ROWS(ROWS), .BURST_BITS(BURST_BITS)) bursts (
         .clk(clk), .reset(reset), .start(start), .base(base), .block(block), .further(further),
@@ -59,10 +59,11 @@ module lm_source #(
     );
     lm_cursor #(.WORD_AT(WORD_AT), .ROWS(ROWS), .LANES(LANES), .GRAIN(GRAIN), .BITS(BITS)) cursor (
         .clk(clk), .reset(reset), .start(start), .block(block), .step(shows), .open(open), .is_last(is_last),
-        .place(place), .beyond(beyond), .used(used), .done(done)
+        .place(place), .beyond(beyond), .used(used), .has_run(has_run), .next_run(next_run), .no_runs(no_runs)
     );
 
-    assign holds = due && !is_shown && !done;
+    wire will_show = shows || is_shown && !(en && due);
+    assign pauses = start || !will_show && (open || !no_runs);
 
     // The long turns come first, since fewer cells then matter to the short ones.
     wire [RING-1:0] turned[$clog2(GRAIN):RING_AT]  /* verilator split_var */;
@@ -82,7 +83,7 @@ module lm_source #(
         credit <= credit + {{QUEUE_BITS{1'b0}}, brings} + (claimed ? ~{{(QUEUE_BITS + 1 - BURST_BITS) {1'b0}}, further} : 0);
         if (brings) filled <= filled + 1;
         if (shows) cells <= turned[$clog2(GRAIN)][ELEMENT*LANES-1:0];
-        is_shown <= shows || is_shown && !(en && due);
+        is_shown <= will_show;
         if (reset) {credit, filled, is_shown} <= {1'b1, {(QUEUE_BITS + BITS - WORD_AT + 1) {1'b0}}};
     end
 endmodule

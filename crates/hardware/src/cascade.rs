@@ -16,8 +16,8 @@ impl Control<'_> {
         let shape = format!("{} steps, in {} lanes and {} units", stream.steps, stream.lanes, stream.units);
         self.say(cascade.span, &format!("a pass of {shape}."));
         // Its own masters must find in memory what earlier steps have stored.
+        let go = &self.once_stored("begins", go.to_owned());
         self.arrays.flushes.push(go.to_owned());
-        self.masters.holds.push(format!("({go} && !stored)"));
         for transfer in &cascade.transfers {
             let cells = transfer.source.iter().flat_map(|source| &source.cells);
             cells
@@ -36,10 +36,16 @@ impl Control<'_> {
         let ends = netlist.named("ends", 1, &format!("{runs} && {has_passed}"));
         netlist.register(&runs, 1);
         netlist.on_edge(&format!("if (clear) {runs} <= 0; else if (en) {runs} <= {go} || {runs} && !{ends};"));
-        self.masters.holds.push(format!("({ends} && !stored)"));
         self.arrays.stale.push(ends.clone());
         self.timers.clear();
-        self.relay("passed", ends, (0, 1)).at(1)
+        self.once_stored("passed", ends)
+    }
+
+    /// The token in the next enabled cycle, before which the circuit holds until memory is up to date.
+    fn once_stored(&mut self, hint: &str, token: String) -> String {
+        let next = self.relay(hint, token.clone(), (0, 1)).at(1);
+        self.masters.pauses.push(format!("(en ? {token} : {next} && !stored)"));
+        next
     }
 
     fn word(&mut self, value: Value) -> String {
@@ -140,13 +146,13 @@ impl Control<'_> {
             .map_or(own.clone(), |(spare, is_odd)| format!("{not}{} ? {spare} : {own}", self.datapath.at(is_odd, 0)));
         let mut runs = flow.runs;
         let block: Vec<String> = runs.fields().into_iter().rev().map(|field| self.word(*field)).collect();
-        let holds = self.datapath.netlist.fresh("holds");
-        self.datapath.netlist.wire(&holds, 1);
-        self.masters.holds.push(holds.clone());
+        let pauses = self.datapath.netlist.fresh("pauses");
+        self.datapath.netlist.wire(&pauses, 1);
+        self.masters.pauses.push(pauses.clone());
         vec![
             ("en", "en".to_owned()),
             ("start", format!("en && {go}")),
-            ("holds", holds),
+            ("pauses", pauses),
             ("base", base),
             ("block", format!("{{{}}}", block.join(", "))),
             ("due", self.timer(flow.lag, go)),

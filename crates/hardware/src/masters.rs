@@ -42,6 +42,8 @@ pub(crate) struct Masters {
     pub arrays: Vec<Vec<ArrayId>>,
     /// While any of these is high, the circuit holds.
     pub holds: Vec<String>,
+    /// It holds in the cycle after any of these. That keeps them off the long way to every register.
+    pub pauses: Vec<String>,
     /// When all of these are high, memory is up to date.
     pub stored: Vec<String>,
 }

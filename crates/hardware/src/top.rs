@@ -158,9 +158,11 @@ fn control_port(netlist: &mut Netlist, reports: u32) {
 
 fn run(netlist: &mut Netlist, masters: &Masters, done: &str, faults: Vec<String>) {
     netlist.comment("Everything holds while a load misses or a store finds no room. A failed check ends the run.");
-    let holds = if masters.holds.is_empty() { "1'b0".to_owned() } else { format!("|{{{}}}", masters.holds.join(", ")) };
-    let holds = netlist.named("holds", 1, &holds);
-    netlist.assign("en", &format!("running && !finishing && !{holds}"));
+    let any = |all: &[String]| if all.is_empty() { "1'b0".to_owned() } else { format!("|{{{}}}", all.join(", ")) };
+    let holds = netlist.named("holds", 1, &any(&masters.holds));
+    netlist.register("paused", 1);
+    netlist.on_edge(&format!("paused <= {};", any(&masters.pauses)));
+    netlist.assign("en", &format!("running && !finishing && !paused && !{holds}"));
     netlist.assign("clear", "reset || starts");
     netlist.wire("stored", 1);
     netlist.assign("stored", &masters.stored.iter().fold("1'b1".to_owned(), |all, own| format!("{all} && {own}")));
