@@ -62,6 +62,11 @@ pub fn route(problem: &Problem, instance: &Instance, built: &Hardware, resources
     Ok(Outcome { mhz, bitstream: Err(reason), files: vec![("reports/nextpnr.log".to_owned(), log.into())] })
 }
 
+/// Whether the arrays will fit, by the predicted area.
+pub fn has_room(instance: &Instance, built: &Hardware) -> bool {
+    lack_of_room(&board(instance, built), built, built.area).is_none()
+}
+
 fn board<'a>(instance: &Instance, built: &'a Hardware) -> Board<'a> {
     let (kernel, known) = (&built.design.kernel, &instance.analysis.sizes.known);
     // No chip holds more, and sums of such sizes stay in range.

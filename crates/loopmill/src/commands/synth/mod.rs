@@ -15,6 +15,7 @@ use crate::target::Target;
 use folder::Files;
 use loopmill_device::{Family, Fpga, Resources};
 use loopmill_hardware::plain;
+use loopmill_plan::{Place, Settings};
 use loopmill_runtime::Stage;
 use loopmill_runtime::rtl::{self, Mapped, Tool};
 use serde_json::{Value, json};
@@ -29,9 +30,16 @@ pub fn synth(options: &Synth) -> Result<Report> {
     options.folder.as_deref().map(folder::check).transpose()?;
     let problem = Problem::load(&options.kernel)?;
     let instance = problem.instance(&[])?;
-    let built =
-        Hardware::build(&instance.analysis, &device, &problem.settings(TargetName::Rtl), &options.kernel.fixed)?;
-    let (circuit, is_routed) = (&built.circuit, device.family == Family::Ecp5);
+    let (settings, is_routed) = (problem.settings(TargetName::Rtl), device.family == Family::Ecp5);
+    let build = |settings: &Settings| Hardware::build(&instance.analysis, &device, settings, &options.kernel.fixed);
+    let mut built = build(&settings)?;
+    if is_routed && settings.place.is_none() && built.plan.streams.iter().any(|stream| stream.on_chip) {
+        // The board's top has the arrays in block RAM already, so a second copy there would gain nothing.
+        let (lanes, depth) = (Some(built.summary.lanes), Some(built.summary.depth));
+        let plain = build(&Settings { lanes, depth, place: Some(Place::Dram), ..settings });
+        built = plain.ok().filter(|plain| ecp5::has_room(&instance, plain)).unwrap_or(built);
+    }
+    let circuit = &built.circuit;
     if is_routed {
         Tool::Yosys.find().and(Tool::Nextpnr.find()).map_err(|error| problem.error(error))?;
     }
