@@ -1,4 +1,5 @@
-// `y` is what `a` was CYCLES enabled cycles ago. A long line is a ring in RAM.
+// `y` is what `a` was CYCLES enabled cycles ago. A long line is a ring in RAM, where a Xilinx LUT holds two bits
+// of each word, and one as a shift register.
 module lm_delay #(
     parameter WIDTH = 1,
     parameter CYCLES = 1
@@ -11,7 +12,7 @@ module lm_delay #(
     generate
         if (CYCLES == 1) begin : single
             always @(posedge clk) if (en) y <= a;
-        end else if (CYCLES <= 8) begin : shifted
+        end else if (CYCLES <= 4 || WIDTH < 8 && CYCLES <= 16) begin : shifted
             reg [WIDTH*(CYCLES-1)-1:0] line;
             always @(posedge clk) if (en) {y, line} <= {line, a};
         end else begin : ring

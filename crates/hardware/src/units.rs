@@ -3,7 +3,8 @@
 //! A unit has the ports `clk`, `en`, an input for each operand (`a`, `b`) and the registered output `y`. It takes new
 //! operands in every cycle in which `en` is high, and holds still in the others.
 
-use loopmill_ir::{BinOp, Cmp, Math, Op, Type, Value, Values};
+use loopmill_affine::Ranges;
+use loopmill_ir::{BinOp, Cmp, Known, Math, Op, Type, Value, Values};
 use std::collections::BTreeSet;
 
 /// The C++ to build into a simulation that defines the macro `LM_BEHAVIOURAL`.
@@ -32,7 +33,10 @@ pub struct Style {
 pub fn unit(values: &Values, value: Value, style: Style) -> Option<Unit> {
     let ty = values.ty(value);
     match *values.op(value) {
-        Op::Binary(op, ..) if ty.is_int() => integer_arithmetic(op, ty),
+        Op::Binary(BinOp::Mul, ..) if ty.is_int() => {
+            Some(Unit { module: "lm_int_multiply", parameters: vec![("W", bits(ty))], latency: 4 })
+        }
+        Op::Binary(op @ (BinOp::Div | BinOp::Rem), a, b) if ty.is_int() => Some(divider(values, op, [a, b])),
         Op::Binary(op, ..) => float_arithmetic(op, ty, style),
         Op::Compare(cmp, a, _) => comparison(cmp, values.ty(a)),
         Op::Cast(a) | Op::Exact(a) => conversion(values.ty(a), ty),
@@ -55,26 +59,29 @@ fn float_unit(module: &'static str, ty: Type, more: &[(&'static str, i64)], late
     Some(Unit { module, parameters: [&format, more].concat(), latency })
 }
 
-fn integer_arithmetic(op: BinOp, ty: Type) -> Option<Unit> {
-    let width = ("W", bits(ty));
-    match op {
-        BinOp::Mul => Some(Unit { module: "lm_int_multiply", parameters: vec![width], latency: 4 }),
-        BinOp::Div | BinOp::Rem => Some(Unit {
-            module: "lm_int_divide",
-            parameters: vec![width, ("SIGNED", ty.is_signed_int().into()), ("REMAINDER", (op == BinOp::Rem).into())],
-            latency: if bits(ty) == 32 { 19 } else { 67 },
-        }),
-        _ => None,
-    }
+/// With no more stages, and no wider ones, than its operands can need.
+fn divider(values: &Values, op: BinOp, operands: [Value; 2]) -> Unit {
+    let mut ranges = Ranges::new(values, &[], &Known::default());
+    let intervals = operands.map(|operand| ranges.of(values, operand));
+    let [dividend, divisor] = intervals.map(|own| (i64::from(own.hi.max(-own.lo).max(2).ilog2()) + 2) / 2 * 2);
+    let parameters = vec![
+        ("W", bits(values.ty(operands[0]))),
+        ("N", dividend),
+        ("D", divisor),
+        ("SIGNED", intervals.iter().any(|own| own.lo < 0).into()),
+        ("REMAINDER", (op == BinOp::Rem).into()),
+    ];
+    Unit { module: "lm_int_divide", parameters, latency: 3 + dividend as u32 / if divisor <= 32 { 2 } else { 1 } }
 }
 
 fn float_arithmetic(op: BinOp, ty: Type, style: Style) -> Option<Unit> {
-    let flush = ("FLUSH", style.flush_subnormals.into());
+    let (flush, subtract) = (("FLUSH", style.flush_subnormals.into()), ("SUBTRACT", (op == BinOp::Sub).into()));
     let gradual = if style.flush_subnormals { 0 } else { 5 };
     match op {
-        BinOp::Add | BinOp::Sub => {
-            float_unit("lm_float_add", ty, &[flush, ("SUBTRACT", (op == BinOp::Sub).into())], [8, 8])
+        BinOp::Add | BinOp::Sub if ty == Type::F32 && style.shifts_in_multipliers => {
+            Some(Unit { module: "lm_float_add_dsp", parameters: vec![flush, subtract], latency: 8 })
         }
+        BinOp::Add | BinOp::Sub => float_unit("lm_float_add", ty, &[flush, subtract], [8, 8]),
         BinOp::Mul => float_unit("lm_float_multiply", ty, &[flush], [5 + gradual, 6 + gradual]),
         BinOp::Div => float_unit("lm_float_divide", ty, &[flush], [16 + gradual, 58 + gradual]),
         _ => None,
@@ -136,6 +143,7 @@ macro_rules! files {
 /// Each module, with its file's name and text.
 const FILES: &[(&str, &str, &str)] = files! {
     lm_float_add
+    lm_float_add_dsp
     lm_float_behavioural
     lm_float_compare
     lm_float_divide

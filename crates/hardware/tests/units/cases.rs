@@ -12,8 +12,10 @@ unsafe extern "C" {
 pub struct Case {
     pub unit: Unit,
     pub ty: Type,
-    /// Each operand's leaf, type and word of the stimulus.
+    /// Each operand's value, type and word of the stimulus.
     pub operands: Vec<(Value, Type, usize)>,
+    /// The type that narrow operands are widened to.
+    pub widened: Option<Type>,
     pub behavioural: bool,
     op: Op,
     flush: bool,
@@ -25,19 +27,37 @@ pub fn all() -> Vec<Case> {
         let mut values = Values::default();
         let leaves: Vec<Value> = types.iter().map(|&ty| values.leaf(ty, "")).collect();
         let value = make(&mut values, &leaves);
-        let operands: Vec<_> = (0..types.len()).map(|at| (leaves[at], types[at], word(types[at], at))).collect();
-        let styled = |flush_subnormals| unit(&values, value, Style { flush_subnormals, ..Style::default() }).unwrap();
+        let (ty, op) = (values.ty(value), values.op(value).clone());
+        let inputs = op.operands();
+        let operands: Vec<_> = (0..types.len()).map(|at| (inputs[at], types[at], word(types[at], at))).collect();
+        let widened = (inputs != leaves).then_some(ty);
+        let styled = |flush_subnormals, shifts_in_multipliers| {
+            unit(&values, value, Style { flush_subnormals, shifts_in_multipliers }).unwrap()
+        };
         // The units that can flush are also the ones with a behavioural form.
         let forms = [(false, false), (true, false), (false, true), (true, true)];
-        for &(flush, behavioural) in &forms[..if styled(true) == styled(false) { 1 } else { 4 }] {
-            let (ty, op, operands) = (values.ty(value), values.op(value).clone(), operands.clone());
-            cases.push(Case { unit: styled(flush), ty, operands, behavioural, op, flush });
+        for &(flush, behavioural) in &forms[..if styled(true, false) == styled(false, false) { 1 } else { 4 }] {
+            let mut units = vec![styled(flush, false), styled(flush, true)];
+            units.dedup();
+            let case =
+                |unit| Case { unit, ty, operands: operands.clone(), widened, behavioural, op: op.clone(), flush };
+            cases.extend(units.into_iter().map(case));
         }
     };
     let wide = [Type::I32, Type::U32, Type::I64, Type::U64];
     for ty in wide {
         for op in [BinOp::Mul, BinOp::Div, BinOp::Rem] {
             add(&[ty, ty], &|values, x| values.binary(op, x[0], x[1]));
+        }
+    }
+    for (a, b, ty) in
+        [(Type::U16, Type::U8, Type::I32), (Type::I8, Type::I16, Type::I32), (Type::I32, Type::I32, Type::I64)]
+    {
+        for op in [BinOp::Div, BinOp::Rem] {
+            add(&[a, b], &|values, x| {
+                let [a, b] = [x[0], x[1]].map(|narrow| values.cast(narrow, ty));
+                values.binary(op, a, b)
+            });
         }
     }
     for (ty, other) in [(Type::F32, Type::F64), (Type::F64, Type::F32)] {
@@ -79,7 +99,9 @@ impl Case {
     fn exact(&self, a: Scalar, b: Scalar) -> Scalar {
         let (x, y) = (a.as_f64(), b.as_f64());
         let float = |result| Scalar::float(self.ty, result);
-        let by_ir = || self.op.apply(self.ty, |leaf| Some(if leaf == self.operands[0].0 { a } else { b })).unwrap();
+        let operand = |leaf| if leaf == self.operands[0].0 { a } else { b };
+        let widened = |own: Scalar| self.widened.map_or(own, |ty| own.cast(ty));
+        let by_ir = || self.op.apply(self.ty, |leaf| Some(widened(operand(leaf)))).unwrap();
         let by_both = |by_libm: Scalar| {
             assert!(x.is_nan() || by_ir() == by_libm, "the IR's {:?} of {a} and {b} is not {by_libm}", self.op);
             by_libm

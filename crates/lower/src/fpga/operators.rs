@@ -1,12 +1,14 @@
 //! A kernel's values as those of its circuit.
 
 use super::{Lowering, functions};
-use loopmill_ir::{Diagnostic, Op, Span, Type, Value};
+use loopmill_affine::Ranges;
+use loopmill_ir::{Diagnostic, Known, Op, Span, Type, Value};
 
 impl Lowering<'_> {
     /// `value` with the fixed scalars put in, and with only such operations as have an operator.
     pub(super) fn built(&mut self, value: Value, span: Span) -> Result<Value, Diagnostic> {
         let values = &mut self.kernel.values;
+        let mut ranges = Ranges::new(values, &[], &Known::default());
         for own in values.cone([value]) {
             if !self.seen.insert(own) {
                 continue;
@@ -22,7 +24,11 @@ impl Lowering<'_> {
                     };
                     self.as_built.bind(own, expanded);
                 }
-                _ => {}
+                _ => {
+                    if let Some(cheaper) = functions::cheaper(values, &mut ranges, rebuilt) {
+                        self.as_built.bind(own, cheaper);
+                    }
+                }
             }
         }
         Ok(self.as_built.value(values, value))

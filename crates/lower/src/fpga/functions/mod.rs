@@ -1,6 +1,8 @@
-//! The functions of `<math.h>` that have no unit of their own, written in operations that do.
+//! The functions of `<math.h>` that have no unit of their own, written in operations that do; and cheaper forms
+//! of those operations.
 
 mod algebraic;
+mod cheaper;
 mod constants;
 mod exponential;
 mod logarithm;
@@ -8,6 +10,8 @@ mod number;
 mod polynomial;
 mod power;
 mod trigonometric;
+
+pub use cheaper::cheaper;
 
 use loopmill_ir::{Math, Op, Type, Value, Values};
 use number::Number;
