@@ -1,8 +1,9 @@
 //! Each value's operator, and the delay lines in which values wait.
 
 use crate::netlist::Netlist;
-use crate::parts::{Usage, low_bits};
+use crate::parts;
 use crate::units::{self, Style};
+use crate::widths::{Widths, low_bits};
 use loopmill_ir::{BinOp, Cmp, Math, Op, Scalar, Type, UnOp, Value, Values};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +17,7 @@ pub(crate) struct Datapath<'a> {
     aliases: BTreeMap<Value, (Value, u32)>,
     /// By how many cycles each is needed later.
     taps: BTreeMap<Value, BTreeSet<u32>>,
-    usage: Usage,
+    widths: Widths<'a>,
 }
 
 pub(crate) fn width(ty: Type) -> u32 {
@@ -53,8 +54,8 @@ pub fn latency(values: &Values, value: Value, style: Style) -> Option<u32> {
 
 impl<'a> Datapath<'a> {
     pub fn new(values: &'a Values, style: Style) -> Self {
-        let (netlist, signals, cycles, aliases, taps, usage) = Default::default();
-        Self { netlist, values, style, signals, cycles, aliases, taps, usage }
+        let (netlist, signals, cycles, aliases, taps) = Default::default();
+        Self { netlist, values, style, signals, cycles, aliases, taps, widths: Widths::new(values) }
     }
 
     pub fn width_of(&self, value: Value) -> u32 {
@@ -98,21 +99,23 @@ impl<'a> Datapath<'a> {
         self.cycles.extend(cycles);
     }
 
-    /// The signal that carries `value` in `cycle` of a trip. The cycle does not matter for a value that stays.
+    /// An expression for `value` in `cycle` of a trip. The cycle does not matter for a value that stays.
     pub fn at(&mut self, value: Value, cycle: u32) -> String {
         self.part(value, cycle, (0, self.width_of(value)))
     }
 
     /// The `count` bits of `value` from bit `low`.
     pub fn part(&mut self, value: Value, cycle: u32, (low, count): (u32, u32)) -> String {
-        self.usage.read(self.aliases.get(&value).map_or(value, |alias| alias.0), low_bits(count) << low);
-        self.slice(value, cycle, (low, count))
+        let bits = self.slice(value, cycle, (low, count));
+        self.widths.note_read(self.source(value), low_bits(count) << low);
+        bits
+    }
+
+    fn source(&self, value: Value) -> Value {
+        self.aliases.get(&value).map_or(value, |alias| alias.0)
     }
 
     fn signal(&mut self, value: Value, cycle: u32) -> String {
-        if let Some(scalar) = self.values.constant_of(value) {
-            return literal(bits(scalar), self.width_of(value));
-        }
         let delay = self.cycles.get(&value).map_or(0, |cycles| cycle - cycles.1);
         let (value, earlier) = self.aliases.get(&value).copied().unwrap_or((value, 0));
         let (mut pending, mut missing) = (vec![value], BTreeSet::new());
@@ -132,31 +135,46 @@ impl<'a> Datapath<'a> {
         }
     }
 
+    /// It may reach beyond an integer's width.
     fn slice(&mut self, value: Value, cycle: u32, (low, count): (u32, u32)) -> String {
         if let Some(scalar) = self.values.constant_of(value) {
-            return literal((bits(scalar) >> low) & (u64::MAX >> (64 - count)), count);
+            return literal((bits(scalar) >> low) & low_bits(count), count);
         }
-        let signal = self.signal(value, cycle);
-        if count == self.width_of(value) {
-            return signal;
+        let (signal, width) = (self.signal(value, cycle), self.widths.of(self.source(value)));
+        let inside = count.min(width.saturating_sub(low));
+        if inside < width {
+            self.netlist.may_be_unused(&signal);
         }
-        self.netlist.may_be_unused(&signal);
-        if count == 1 { format!("{signal}[{low}]") } else { format!("{signal}[{}:{low}]", low + count - 1) }
+        let bits = |low: u32, count: u32| match count {
+            _ if count == width => signal.clone(),
+            1 => format!("{signal}[{low}]"),
+            _ => format!("{signal}[{}:{low}]", low + count - 1),
+        };
+        let fill = match count - inside {
+            0 => return bits(low, count),
+            more if self.widths.may_be_negative(self.source(value)) => format!("{{{more}{{{}}}}}", bits(width - 1, 1)),
+            more => literal(0, more),
+        };
+        if inside == 0 { fill } else { format!("{{{fill}, {}}}", bits(low, inside)) }
+    }
+
+    fn whole(&mut self, value: Value, cycle: u32) -> String {
+        self.slice(value, cycle, (0, self.width_of(value)))
     }
 
     fn operator(&mut self, value: Value) {
-        let (cycle, width) = (self.cycles.get(&value).map_or(0, |cycles| cycles.0), self.width_of(value));
-        let name = self.name_for(value);
+        let (cycle, name) = (self.cycles.get(&value).map_or(0, |cycles| cycles.0), self.name_for(value));
         if let Some(unit) = units::unit(self.values, value, self.style) {
             let operands: Vec<String> =
-                self.values.op(value).operands().into_iter().map(|a| self.signal(a, cycle)).collect();
+                self.values.op(value).operands().into_iter().map(|a| self.whole(a, cycle)).collect();
             let inputs = ["a", "b", "c"].into_iter().zip(operands.iter().map(String::as_str));
             let ports: Vec<_> =
                 [("clk", "clk"), ("en", "en")].into_iter().chain(inputs).chain([("y", &*name)]).collect();
-            self.netlist.wire(&name, width);
+            self.netlist.wire(&name, self.width_of(value));
             self.netlist.uncounted_instance(unit.module, &unit.parameters, &ports);
         } else {
-            let expression = self.expression(value, cycle);
+            self.widths.narrow(value);
+            let (expression, width) = (self.expression(value, cycle), self.widths.of(value));
             if latency(self.values, value, self.style) == Some(0) {
                 self.netlist.wire(&name, width);
                 self.netlist.assign(&name, &expression);
@@ -166,41 +184,46 @@ impl<'a> Datapath<'a> {
             }
         }
         self.signals.insert(value, name);
-        self.usage.add(self.values, value);
     }
 
-    /// `value` as an operand of a comparison.
-    fn ordered(&mut self, value: Value, cycle: u32) -> String {
-        let signal = self.signal(value, cycle);
-        if self.values.ty(value).is_signed_int() { format!("$signed({signal})") } else { signal }
+    fn compared(&mut self, a: Value, relation: &str, b: Value, cycle: u32) -> String {
+        let (width, is_signed) = (self.widths.common([a, b]), self.values.ty(a).is_signed_int());
+        let [a, b] = [a, b].map(|own| self.slice(own, cycle, (0, width)));
+        if is_signed { format!("$signed({a}) {relation} $signed({b})") } else { format!("{a} {relation} {b}") }
     }
 
     fn expression(&mut self, value: Value, cycle: u32) -> String {
-        let (ty, width) = (self.values.ty(value), self.width_of(value));
-        let (sign, magnitude) = ((width - 1, 1), (0, width - 1));
+        let (ty, width, places) = (self.values.ty(value), self.widths.of(value), self.width_of(value));
+        let (all, sign, magnitude) = ((0, width), (width - 1, 1), (0, width - 1));
         match self.values.op(value).clone() {
             Op::Unary(UnOp::Neg, a) if ty.is_float() => {
                 format!("{{~{}, {}}}", self.slice(a, cycle, sign), self.slice(a, cycle, magnitude))
             }
-            Op::Unary(op, a) => format!("{}{}", if op == UnOp::Neg { '-' } else { '~' }, self.signal(a, cycle)),
+            Op::Unary(op, a) => format!("{}{}", if op == UnOp::Neg { '-' } else { '~' }, self.slice(a, cycle, all)),
             Op::Call(Math::Fabs, of) => format!("{{1'b0, {}}}", self.slice(of[0], cycle, magnitude)),
             Op::Call(_, of) => {
                 format!("{{{}, {}}}", self.slice(of[1], cycle, sign), self.slice(of[0], cycle, magnitude))
             }
+            Op::Binary(BinOp::Shr, a, by) if let Some(by) = self.values.constant_of(by) => {
+                self.slice(a, cycle, (bits(by) as u32 % places, width))
+            }
             Op::Binary(op @ (BinOp::Shl | BinOp::Shr), a, by) => {
-                let by = self.slice(by, cycle, (0, width.ilog2()));
-                format!("{} {} {by}", self.ordered(a, cycle), if op == BinOp::Shl { "<<" } else { ">>>" })
+                let (shifted, by) = (self.slice(a, cycle, all), self.slice(by, cycle, (0, places.ilog2())));
+                match op {
+                    BinOp::Shl => format!("{shifted} << {by}"),
+                    _ if self.widths.may_be_negative(a) => format!("$signed({shifted}) >>> {by}"),
+                    _ => format!("{shifted} >> {by}"),
+                }
             }
             Op::Binary(op @ (BinOp::Min | BinOp::Max), a, b) => {
-                let (first, second) = if op == BinOp::Min { (a, b) } else { (b, a) };
-                let is_less = format!("{} < {}", self.ordered(first, cycle), self.ordered(second, cycle));
-                format!("{is_less} ? {} : {}", self.signal(a, cycle), self.signal(b, cycle))
+                let is_first = self.compared(a, if op == BinOp::Min { "<" } else { ">" }, b, cycle);
+                format!("{is_first} ? {} : {}", self.slice(a, cycle, all), self.slice(b, cycle, all))
             }
             Op::Binary(op, a, b) => {
                 let signs =
                     [(BinOp::Add, '+'), (BinOp::Sub, '-'), (BinOp::And, '&'), (BinOp::Or, '|'), (BinOp::Xor, '^')];
                 let sign = signs.iter().find(|own| own.0 == op).expect("the other operations have units").1;
-                format!("{} {sign} {}", self.signal(a, cycle), self.signal(b, cycle))
+                format!("{} {sign} {}", self.slice(a, cycle, all), self.slice(b, cycle, all))
             }
             Op::Compare(cmp, a, b) => {
                 let relation = match cmp {
@@ -209,43 +232,45 @@ impl<'a> Datapath<'a> {
                     Cmp::Eq => "==",
                     Cmp::Ne => "!=",
                 };
-                format!("{} {relation} {}", self.ordered(a, cycle), self.ordered(b, cycle))
+                self.compared(a, relation, b, cycle)
             }
             Op::Select(cond, a, b) => {
-                format!("{} ? {} : {}", self.signal(cond, cycle), self.signal(a, cycle), self.signal(b, cycle))
+                format!("{} ? {} : {}", self.whole(cond, cycle), self.slice(a, cycle, all), self.slice(b, cycle, all))
             }
-            Op::Cast(a) | Op::Exact(a) => match self.width_of(a) {
-                _ if ty == Type::Bool => format!("|{}", self.signal(a, cycle)),
-                from if from >= width => self.slice(a, cycle, (0, width)),
-                from => {
-                    let signal = self.signal(a, cycle);
-                    let fill = if self.values.ty(a).is_signed_int() {
-                        format!("{signal}[{}]", from - 1)
-                    } else {
-                        "1'b0".into()
-                    };
-                    format!("{{{{{}{{{fill}}}}}, {signal}}}", width - from)
-                }
-            },
+            Op::Cast(a) | Op::Exact(a) if ty == Type::Bool => format!("|{}", self.whole(a, cycle)),
+            Op::Cast(a) | Op::Exact(a) => self.slice(a, cycle, all),
             other => unreachable!("{other:?} has no operator, or is used outside its scope"),
+        }
+    }
+
+    /// Users come before their operands, so that it is known what they read.
+    fn count_operators(&mut self) {
+        for &value in self.signals.keys().rev() {
+            let operands = self.values.op(value).operands();
+            if operands.is_empty() || self.widths.read(value) == 0 {
+                continue;
+            }
+            for (place, operand) in operands.into_iter().enumerate() {
+                self.widths.note_read(self.source(operand), self.widths.needed(value, place));
+            }
+            for part in parts::of_operator(self.values, value, self.style, &mut self.widths) {
+                self.netlist.count(part.name, &part.parameters);
+            }
         }
     }
 
     /// The netlist, with every delay line in it.
     pub fn finish(mut self) -> Netlist {
-        let source = |value| self.aliases.get(&value).map_or(value, |alias| alias.0);
-        for part in self.usage.operators(self.values, self.style, source) {
-            self.netlist.count(part.name, &part.parameters);
-        }
+        self.count_operators();
         self.netlist.comment("Values that wait for later cycles of their trip.");
         for (value, taps) in std::mem::take(&mut self.taps) {
-            let (name, width) = (self.signals[&value].clone(), self.width_of(value));
+            let (name, width) = (self.signals[&value].clone(), self.widths.of(value));
             let (mut from, mut so_far) = (name.clone(), 0);
             for tap in taps {
                 let (to, sizes) =
                     (format!("{name}_after{tap}"), [("WIDTH", width.into()), ("CYCLES", (tap - so_far).into())]);
                 self.netlist.wire(&to, width);
-                self.netlist.count("lm_delay", &[("WIDTH", self.usage.live(self.values, value).into()), sizes[1]]);
+                self.netlist.count("lm_delay", &[("WIDTH", self.widths.read(value).count_ones().into()), sizes[1]]);
                 self.netlist.uncounted_instance(
                     "lm_delay",
                     &sizes,

@@ -10,6 +10,7 @@ mod parts;
 mod steps;
 mod top;
 pub mod units;
+mod widths;
 
 pub use datapath::{bits, latency};
 pub use netlist::plain;

@@ -1,6 +1,6 @@
 //! How each part grows with its parameters.
 
-use super::memory::Memory;
+use super::memory::{Memory, Ports};
 use loopmill_hardware::Part;
 
 /// 0 if it has none of that name.
@@ -8,16 +8,26 @@ pub(super) fn parameter(part: &Part, name: &str) -> f64 {
     part.parameters.iter().find(|own| own.0 == name).map_or(0.0, |own| own.1 as f64)
 }
 
+fn is_ring(delay: &Part) -> bool {
+    parameter(delay, "CYCLES") > if parameter(delay, "WIDTH") < 8.0 { 16.0 } else { 4.0 }
+}
+
 /// Its logic is a weighted sum of these. A part that is not named here costs what the nearest measured one does.
 pub(super) fn terms(part: &Part) -> Vec<f64> {
     let of = |name| parameter(part, name);
     match part.name {
-        "register" | "choice" | "bitwise" | "sum" | "less" | "equal" => vec![of("W")],
+        "register" | "choice" | "bitwise" | "sum" | "less" | "equal" | "shift" => vec![of("W")],
         "lm_delay" => match (of("WIDTH"), of("CYCLES")) {
             (width, cycles @ ..=2.0) => vec![width * cycles, 0.0, 0.0, 0.0, 0.0],
-            (width, cycles @ ..=8.0) => vec![0.0, width, width * cycles, 0.0, 0.0],
-            (width, cycles) => vec![0.0, 0.0, 0.0, width, cycles.log2()],
+            (width, cycles) if is_ring(part) => vec![0.0, 0.0, 0.0, width, cycles.log2()],
+            (width, cycles) => vec![0.0, width, width * cycles, 0.0, 0.0],
         },
+        "lm_int_divide" => vec![of("W"), of("N") * of("D"), of("N") * of("N")],
+        "lm_int_multiply" => {
+            // The tiles of `lm_unit_product` that have something to do.
+            let [a, b, y] = ["A", "B", "Y"].map(|port| if of("Y") > 0.0 { of(port) } else { of("W") } as usize);
+            vec![(0..a).step_by(24).map(|row| b.min(y.saturating_sub(row)).div_ceil(17) as f64).sum()]
+        }
         "lm_control" => vec![1.0, of("ARGUMENTS")],
         "lm_line" => vec![of("BITS"), of("WIDTH")],
         "lm_plane" => vec![of("WIDTH")],
@@ -32,13 +42,15 @@ pub(super) fn terms(part: &Part) -> Vec<f64> {
 
 pub(super) fn memories(part: &Part) -> Vec<Memory> {
     let of = |name| parameter(part, name);
-    let clocked = |width, words| Memory { width, words, is_read_into_register: true };
+    let clocked = |width, words| Memory { width, words, ports: Ports::Clocked };
     match part.name {
         "memory" | "lm_plane" => vec![clocked(of("WIDTH"), of("WORDS"))],
-        "lm_delay" if of("CYCLES") > 8.0 => vec![clocked(of("WIDTH"), of("CYCLES") - 1.0)],
+        "lm_delay" if is_ring(part) => {
+            vec![Memory { ports: Ports::Shared, ..clocked(of("WIDTH"), of("CYCLES") - 1.0) }]
+        }
         "lm_line" => vec![clocked(of("WIDTH"), of("BITS").exp2())],
         "lm_cache" => {
-            let tags = || Memory { width: 22.0, words: of("LINE_BITS").exp2(), is_read_into_register: false };
+            let tags = || Memory { width: 22.0, words: of("LINE_BITS").exp2(), ports: Ports::ReadAtOnce };
             vec![clocked(of("BUS"), (of("BEAT_BITS") + of("LINE_BITS")).exp2()), tags()]
         }
         "lm_writer" => vec![clocked(1.0 + 1.125 * of("BUS"), 2.0 * of("BURST_BITS").exp2()), clocked(32.0, 4.0)],
