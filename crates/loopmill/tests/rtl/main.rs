@@ -1,5 +1,6 @@
 //! Circuits, through the `loopmill` command and Verilator.
 
+mod arithmetic;
 mod emitted;
 mod exactness;
 #[path = "../random/generate.rs"]
