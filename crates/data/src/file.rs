@@ -1,7 +1,7 @@
 //! Reading and writing arrays, in whichever format a file has.
 
 use crate::error::Result;
-use crate::{Array, Error, npy, picture, text};
+use crate::{Array, Error, Native, npy, picture, text};
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -18,6 +18,15 @@ pub struct Layout {
     pub is_text: bool,
     /// Every line is like `12,5`. That was read as two columns, but could be one number.
     pub commas_may_be_decimal: bool,
+    /// Its format, if it is neither `.npy` nor plain numbers.
+    pub native: Option<Native>,
+}
+
+impl Layout {
+    /// Of something that knows its own shape.
+    pub fn of(shape: Vec<usize>) -> Self {
+        Self { shape, is_text: false, commas_may_be_decimal: false, native: None }
+    }
 }
 
 /// The formats that can be written.
@@ -52,15 +61,29 @@ impl Format {
     }
 }
 
-/// The layout of an `.npy` or text file. Text is read to its end, and refused if any of it is not numbers.
+/// The layout of a file. Text is read to its end, and refused if any of it is not numbers.
 pub fn inspect(path: &Path) -> Result<Layout> {
-    match open(path)? {
-        Input::Npy(mut file) => Ok(Layout {
-            shape: npy::Header::read(&mut file, path)?.shape,
-            is_text: false,
-            commas_may_be_decimal: false,
-        }),
-        Input::Text(file) => text::inspect(file, path),
+    inspect_as(path, None)
+}
+
+/// The same, where the file may well have the `expected` format.
+pub fn inspect_as(path: &Path, expected: Option<Native>) -> Result<Layout> {
+    let mut file = match open(path)? {
+        Input::Npy(_) if matches!(expected, Some(Native::Mesh(_))) => {
+            return Err(Error::in_file(path, "an .npy file holds no whole mesh", "give each array a file of its own"));
+        }
+        Input::Npy(mut file) => return Ok(Layout::of(npy::Header::read(&mut file, path)?.shape)),
+        Input::Text(file) => file,
+    };
+    let native = |format: Native| Ok(Layout { native: Some(format), ..Layout::of(format.parse(path)?.shape) });
+    let shown = Native::by_content(file.fill_buf().map_err(|cause| Error::unreadable(path, cause))?);
+    match (expected, shown) {
+        // These two may look like any table.
+        (Some(format @ Native::Mesh(_)), _) => native(format),
+        (Some(Native::Labelled), _) if Format::of(path) != Some(Format::Csv) => native(Native::Labelled),
+        (Some(Native::Labelled), _) => text::inspect(file, path),
+        (_, Some(format)) => native(format),
+        _ => text::inspect(file, path).or_else(|error| expected.or(Native::by_name(path)).map_or(Err(error), native)),
     }
 }
 

@@ -21,6 +21,12 @@ impl Array {
     }
 }
 
+/// A number in [0,1) that depends only on `seed` and `keys`.
+pub fn uniform(seed: u64, keys: impl IntoIterator<Item = usize>) -> f64 {
+    let mut bits = keys.into_iter().fold(mix(seed), |bits, key| mix(bits ^ key as u64));
+    take(&mut bits, 1 << 53) as f64 / (1u64 << 53) as f64
+}
+
 /// Each hash serves `SHARE` neighbours, of which `make` takes one at a time.
 fn fill<T, const SHARE: usize>(elements: &mut [T], key: u64, make: impl Fn(&mut u64) -> T) {
     let fill_group = |number: usize, group: &mut [T]| {

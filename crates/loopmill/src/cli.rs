@@ -30,6 +30,8 @@ pub enum Command {
     Emit(Emit),
     /// Map the kernel's circuit to an FPGA; for an ECP5 also place, route and pack a bitstream
     Synth(Synth),
+    /// Run the fifteen applications, or those named, and check them against the plain C
+    Suite(Suite),
     /// List the catalogue of devices
     Devices(Devices),
     /// Say what this machine can do, and what is missing
@@ -126,6 +128,52 @@ pub struct Synth {
 }
 
 #[derive(Args)]
+pub struct Suite {
+    /// Applications, or single kernels of theirs [default: the fifteen applications]
+    #[arg(value_name = "NAME")]
+    pub names: Vec<String>,
+    /// What runs them [default: cpu, or the kind of --device]
+    #[arg(long)]
+    pub target: Option<TargetName>,
+    /// A catalogue name or TOML file to plan for
+    #[arg(long, value_name = "D")]
+    pub device: Option<String>,
+    /// Small enough to simulate in seconds, or as in the papers
+    #[arg(long, default_value = "small")]
+    pub size: Size,
+    /// Force a choice, as for `run`
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = assignment)]
+    pub choices: Vec<(String, String)>,
+    /// Give the very bits of `cc -O2 -ffp-contract=off`
+    #[arg(long)]
+    pub exact: bool,
+    /// The CPU's threads [default: as many as pay]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=4096))]
+    pub threads: Option<u32>,
+    /// For the inputs that are random
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// With rtl: the memory answers late and holds back at random
+    #[arg(long, value_name = "SEED")]
+    pub stalls: Option<u64>,
+    /// Report the best of N runs [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub repeat: Option<u32>,
+    /// Skip the comparison with the plain C
+    #[arg(long)]
+    pub no_check: bool,
+    /// Give up on a run that takes longer
+    #[arg(long, value_name = "SECONDS", value_parser = duration)]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Size {
+    Small,
+    Paper,
+}
+
+#[derive(Args)]
 pub struct Devices {
     /// Catalogue names or TOML files to print in full, with their sources [default: a list of the catalogue]
     #[arg(value_name = "D")]
@@ -150,9 +198,9 @@ pub enum Dump {
 }
 
 /// Which kernel, at which sizes, under which plan.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct KernelOptions {
-    /// A C file, or a name from the suite: himeno, hotspot, stencil7
+    /// A C file, or a name from the suite, such as himeno, srad or nw
     pub kernel: PathBuf,
     /// The function to compile, where the file offers several
     #[arg(long, value_name = "F")]
@@ -163,7 +211,7 @@ pub struct KernelOptions {
     /// Look for headers here too
     #[arg(short = 'I', value_name = "DIR")]
     pub include_dirs: Vec<PathBuf>,
-    /// A scalar (n=1024), or an array from a .npy or text file (a=@FILE)
+    /// A scalar (n=1024), or an array from a .npy, text, FASTA or PGM file (a=@FILE)
     #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = assignment)]
     pub args: Vec<(String, String)>,
     /// The extents of a bare pointer (a=64x64)

@@ -3,7 +3,7 @@
 use crate::cli::{KernelOptions, TargetName};
 use crate::error::{Error, Result, Status};
 use crate::report::{Sources, listed};
-use crate::suite::{APPLICATIONS, Application};
+use crate::suite::{self, Application};
 use loopmill_analysis::Analysis;
 use loopmill_front::Unit;
 use loopmill_ir::{Diagnostic, Kernel};
@@ -19,6 +19,7 @@ pub struct Problem {
     pub reference: Harness,
     pub wide: Harness,
     pub cache: Cache,
+    application: Option<&'static Application>,
     settings: Settings,
     threads: Option<u32>,
     arguments: Arguments,
@@ -49,20 +50,24 @@ impl Problem {
         };
         let Unit { kernel, defaults, reference, wide } = translate(&path, options)?;
         check_permissions(&kernel, options).map_err(|diagnostic| Error::refused(diagnostic, &kernel.files))?;
-        let arguments = Arguments {
+        let mut arguments = Arguments {
             args: options.args.clone(),
             shapes: options.shapes.clone(),
             defaults: defaults
                 .into_iter()
                 .map(|(name, value, at)| DefaultArg { name, value, span: Some(at) })
                 .collect(),
-            formulas: application.map(Application::formulas).unwrap_or_default(),
+            formats: Default::default(),
             seed: options.seed,
         };
+        if let Some(application) = application {
+            application.expect_files(&mut arguments);
+        }
         Ok(Self {
             kernel,
             reference: harness(reference),
             wide: harness(wide),
+            application,
             settings,
             threads: options.threads,
             cache,
@@ -80,7 +85,10 @@ impl Problem {
         let start = Instant::now();
         let normal = loopmill_normalise::normalise(self.kernel.clone(), binding.known.clone(), self.check_data);
         let normal = normal.map_err(|diagnostic| self.error(diagnostic))?;
-        let inputs = binding.inputs(&normal.kernel, &normal.sizes.known).map_err(|error| self.error(error))?;
+        let mut inputs = binding.inputs(&normal.kernel, &normal.sizes.known).map_err(|error| self.error(error))?;
+        if let Some(application) = self.application {
+            application.make_inputs(&self.kernel, &mut inputs);
+        }
         let analysis = loopmill_analysis::analyse(normal.kernel, normal.sizes);
         Ok(Instance { analysis, inputs, compile_seconds: self.front_seconds + start.elapsed().as_secs_f64() })
     }
@@ -135,8 +143,7 @@ fn existing(path: &Path) -> Result<PathBuf> {
         Ok(_) => return Ok(path.to_owned()),
         Err(cause) => cause.to_string(),
     };
-    let suite = listed(APPLICATIONS.iter().map(|application| application.name));
-    let help = format!("name a C file, or one of the suite's kernels, which are {suite}");
+    let help = format!("name a C file, or one of the suite: {}", suite::names());
     Err(Error::new(Status::Refused, format!("cannot read `{}`: {problem}", path.display()), help))
 }
 

@@ -52,7 +52,13 @@ impl<'a> Call<'a> {
                 Source::Random { seed } => array.fill_random(*seed, &input.name),
                 Source::Formula(formula) => array.fill_with(&**formula),
                 Source::Constant(value) => (0..array.len()).for_each(|index| array.set(index, number_of(*value))),
-                Source::File(path) => array.read(path).map_err(|error| Error::data(input.span, error))?,
+                Source::File(path, format) => {
+                    let read = match *format {
+                        Some(format) => array.read_native(path, format),
+                        None => array.read(path),
+                    };
+                    read.map_err(|error| Error::data(input.span, error))?;
+                }
             }
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! What a run starts from, as plain data.
 
+use loopmill_data::Native;
 use loopmill_ir::{Kernel, Known, Scalar, Span, Type};
 use std::fmt;
 use std::path::PathBuf;
@@ -10,7 +11,8 @@ pub type Formula = Arc<dyn Fn(&[usize], &[usize]) -> f64 + Send + Sync>;
 
 #[derive(Clone)]
 pub enum Source {
-    File(PathBuf),
+    /// With its format, unless that is `.npy` or plain numbers.
+    File(PathBuf, Option<Native>),
     Random {
         seed: u64,
     },
@@ -74,7 +76,7 @@ impl Inputs {
 impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::File(path) => write!(f, "File({path:?})"),
+            Self::File(path, _) => write!(f, "File({path:?})"),
             Self::Random { seed } => write!(f, "Random({seed})"),
             Self::Formula(_) => f.write_str("Formula"),
             Self::Constant(value) => write!(f, "Constant({value})"),

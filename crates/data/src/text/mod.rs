@@ -10,6 +10,8 @@ use crate::{Array, Element, Layout, Number};
 use std::io::{self, BufRead, Write};
 use std::path::Path;
 
+pub(crate) use table::excerpt;
+
 pub(crate) fn inspect(file: impl BufRead, path: &Path) -> Result<Layout> {
     table::scan(file, path, |_| Ok(()))
 }

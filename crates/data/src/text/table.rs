@@ -244,7 +244,7 @@ impl<'a> Table<'a> {
         }
         let is_list = self.rows == 1 || self.columns == 1 || self.short_row.is_some();
         let shape = if is_list { vec![self.total] } else { vec![self.rows, self.columns] };
-        Ok(Layout { shape, is_text: true, commas_may_be_decimal: self.all_pairs && !is_list })
+        Ok(Layout { is_text: true, commas_may_be_decimal: self.all_pairs && !is_list, ..Layout::of(shape) })
     }
 }
 
@@ -255,7 +255,7 @@ fn is_heading(text: &str) -> bool {
     fields().next().is_some_and(is_word) || words > fields().filter(|field| numeral(field).is_some()).count()
 }
 
-fn excerpt(text: &str) -> String {
+pub(crate) fn excerpt(text: &str) -> String {
     const LONGEST: usize = 40;
     let shown: String = text.chars().take(LONGEST).map(|c| if c.is_control() { ' ' } else { c }).collect();
     if text.chars().nth(LONGEST).is_some() { shown + "…" } else { shown }

@@ -6,6 +6,7 @@ mod doctor;
 mod emit;
 mod explain;
 mod run;
+mod suite;
 mod synth;
 
 use crate::cli::{Cli, Command};
@@ -25,6 +26,7 @@ pub fn run() -> ExitCode {
         Command::Explain(options) => explain::explain(options),
         Command::Emit(options) => emit::emit(options),
         Command::Synth(options) => synth::synth(options),
+        Command::Suite(options) => suite::suite(options),
         Command::Devices(options) => devices::devices(options),
         Command::Doctor => Ok(doctor::doctor()),
     };

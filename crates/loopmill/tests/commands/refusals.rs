@@ -109,7 +109,7 @@ fn names_that_the_kernel_does_not_have() {
     ] {
         sandbox.call(&format!("run kernel.c {option}")).fails(1, &[way_out]).points_at("kernel.c", 2, "void heat");
     }
-    sandbox.call("run himneo").fails(1, &["cannot read `himneo`", "himeno, hotspot and stencil7"]);
+    sandbox.call("run himneo").fails(1, &["cannot read `himneo`", "one of the suite: nw, pathfinder, hotspot"]);
 }
 
 #[test]

@@ -8,8 +8,8 @@ mod shape;
 mod sizes;
 
 use crate::memory::bytes_text;
-use crate::{ArrayInput, Error, Formula, Inputs, Result, Source};
-use loopmill_data::shape_text;
+use crate::{ArrayInput, Error, Inputs, Result, Source};
+use loopmill_data::{Native, shape_text};
 use loopmill_ir::{ArrayId, Kernel, Known, ScalarParam, Span, Storage};
 use shape::Given;
 use std::cmp::Reverse;
@@ -25,8 +25,8 @@ pub struct Arguments {
     pub shapes: Vec<(String, Vec<usize>)>,
     /// The file's `// args:`, and any that the caller adds.
     pub defaults: Vec<DefaultArg>,
-    /// For arrays without a file, in place of random numbers.
-    pub formulas: BTreeMap<String, Formula>,
+    /// The format that an array's file is likely to have. A picture that is expected repeats to fill any shape.
+    pub formats: BTreeMap<String, Native>,
     pub seed: u64,
 }
 
@@ -46,16 +46,15 @@ pub struct Binding {
     sources: BTreeMap<String, Source>,
     /// `--shape`s come before files.
     given: Vec<Given>,
+    formats: BTreeMap<String, Native>,
     seed: u64,
 }
 
 impl Binding {
     /// Finds each scalar in `--arg`, else in the shape of a file, else in the defaults.
     pub fn new(kernel: &Kernel, arguments: &Arguments) -> Result<Self> {
-        let formulas =
-            arguments.formulas.iter().map(|(name, formula)| (name.clone(), Source::Formula(formula.clone())));
-        let mut binding =
-            Self { known: Known::default(), sources: formulas.collect(), given: Vec::new(), seed: arguments.seed };
+        let (formats, seed) = (arguments.formats.clone(), arguments.seed);
+        let mut binding = Self { known: Known::default(), sources: BTreeMap::new(), given: Vec::new(), formats, seed };
         for (name, shape) in last_of_each(&arguments.shapes, |(name, _)| name) {
             let unknown = || unknown_name(kernel, kernel.span, "array", name, array_names(kernel).collect());
             array_named(kernel, name).ok_or_else(unknown)?;
@@ -126,9 +125,11 @@ impl Binding {
             // A file that the source names lies beside the source.
             let beside = written.and_then(|span| kernel.files.get(span.file as usize)?.parent());
             let path = beside.map_or_else(|| path.clone(), |folder| folder.join(&path));
-            let layout = loopmill_data::inspect(&path).map_err(|error| Error::data(span, error))?;
-            self.given.push(Given::by_file(name, &path, layout));
-            self.sources.insert(name.to_owned(), Source::File(path));
+            let expected = self.formats.get(name).copied();
+            let layout = loopmill_data::inspect_as(&path, expected).map_err(|error| Error::data(span, error))?;
+            let repeats = [expected, layout.native] == [Some(Native::Pgm); 2];
+            self.sources.insert(name.to_owned(), Source::File(path.clone(), layout.native));
+            self.given.push(Given::by_file(name, &path, layout, repeats));
         } else {
             let names = kernel.scalars.iter().map(|param| param.name.as_str()).chain(array_names(kernel)).collect();
             return Err(unknown_name(kernel, written.unwrap_or(kernel.span), "argument", name, names));

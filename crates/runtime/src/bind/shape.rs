@@ -14,16 +14,17 @@ pub(super) struct Given {
     pub layout: Layout,
     /// `None` for `--shape`.
     file: Option<PathBuf>,
+    /// It fills any shape, and only suggests its own.
+    repeats: bool,
 }
 
 impl Given {
     pub fn by_option(array: &str, shape: &[usize]) -> Self {
-        let layout = Layout { shape: shape.to_vec(), is_text: false, commas_may_be_decimal: false };
-        Self { array: array.to_owned(), layout, file: None }
+        Self { array: array.to_owned(), layout: Layout::of(shape.to_vec()), file: None, repeats: false }
     }
 
-    pub fn by_file(array: &str, path: &Path, layout: Layout) -> Self {
-        Self { array: array.to_owned(), layout, file: Some(path.to_owned()) }
+    pub fn by_file(array: &str, path: &Path, layout: Layout, repeats: bool) -> Self {
+        Self { array: array.to_owned(), layout, file: Some(path.to_owned()), repeats }
     }
 
     /// Whether these elements, in row-major order, make an array of `shape` without bending its rows.
@@ -74,7 +75,7 @@ pub(super) fn settle(
         view.filter(|view: &Vec<_>| view.len() > declared.len() && count(view) == count(&declared));
     let stated = given.iter().map(|given| &given.layout.shape).find(|shape| shape.len() > declared.len());
 
-    for one in given {
+    for one in given.iter().filter(|one| !one.repeats) {
         // The accesses to a flat array show its rows, and so that a file of as many axes is transposed.
         let rows = rows.as_ref().filter(|rows| one.file.is_some() && rows.len() == one.layout.shape.len());
         let option = given.first().filter(|first| first.file.is_none() && one.layout.shape.len() > 1);
