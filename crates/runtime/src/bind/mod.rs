@@ -202,9 +202,13 @@ pub(crate) fn unknown_name(kernel: &Kernel, span: Span, kind: &str, name: &str, 
     Error::refused(span, format!("`{}` has no {kind} named `{name}`", kernel.name), help)
 }
 
-/// The kernel's own arrays that are used and whose extents are known, each with its shape and bytes.
+/// The kernel's own arrays whose extents are known, each with its shape and bytes. One that the normal form has done
+/// away with counts too, since the plain C has it, unless a copy has taken its place.
 fn locals<'a>(kernel: &'a Kernel, known: &'a Known) -> impl Iterator<Item = (ArrayId, Vec<usize>, u64)> + 'a {
-    Kernel::touched_by(&kernel.body).into_iter().filter(|&id| kernel[id].storage == Storage::Local).filter_map(|id| {
+    let touched = Kernel::touched_by(&kernel.body);
+    let counts =
+        move |id: &ArrayId| touched.contains(id) || touched.iter().all(|&own| kernel[own].span != kernel[*id].span);
+    kernel.array_ids().filter(|&id| kernel[id].storage == Storage::Local).filter(counts).filter_map(|id| {
         let shape: Vec<usize> = kernel.extents(id, known)?.into_iter().map(|extent| extent.max(0) as usize).collect();
         let bytes = (shape::count(&shape) as u64).saturating_mul(kernel[id].element.bytes() as u64);
         Some((id, shape, bytes))
