@@ -7,11 +7,12 @@ import statistics
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
+from circuits import circuits
 from race import STENCILS, Track
-from tool import BenchError, Loopmill, Refusal, Sizes, add_options, find_loopmill, print_table, say
+from rows import Bench, Row, at_least, at_most
+from tool import BenchError, Refusal, Sizes, add_options, find_loopmill, print_table, say
 
 SPEED_OVER_PEERS = {
     "cpu": {"heat2d": 1.3, "heat3d": 1.2, "wave3d": 1.1},
@@ -20,31 +21,6 @@ SPEED_OVER_PEERS = {
 SPELLING_SIZES: list[Sizes] = [{"n": 8192, "steps": 16}, {"n": 8191, "steps": 16}, {"n": 6007, "steps": 13}]
 SPELLING_PAIRS = 7
 TINY_SIZES = (1, 2, 3)
-
-
-@dataclass(frozen=True)
-class Row:
-    figure: str
-    measured: str
-    target: str
-    # None where this machine cannot tell.
-    met: bool | None
-
-
-def at_most(figure: str, value: float, limit: float, unit: str) -> Row:
-    return Row(figure, f"{value:.3g}{unit}", f"at most {limit:.3g}{unit}", value <= limit)
-
-
-def at_least(figure: str, value: float, limit: float, unit: str) -> Row:
-    return Row(figure, f"{value:.3g}{unit}", f"at least {limit:.3g}{unit}", value >= limit)
-
-
-@dataclass(frozen=True)
-class Bench:
-    loopmill: Loopmill
-    peers: Path
-    python: Path | None
-    targets: list[str]
 
 
 def waiting(bench: Bench) -> Iterator[Row]:
@@ -141,7 +117,7 @@ def speed(bench: Bench) -> Iterator[Row]:
 
 
 GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    group.__name__: group for group in (waiting, memory, depth, exactness, spellings, speed)
+    group.__name__: group for group in (waiting, memory, depth, exactness, spellings, speed, circuits)
 }
 
 

@@ -1,6 +1,7 @@
 //! Arrays in block RAM, and those behind AXI4 masters with a cache for each load.
 
 use crate::datapath::{bits, literal, width};
+use crate::fetches::Fetches;
 use crate::masters::{Master, Masters};
 use crate::netlist::{Netlist, plain};
 use loopmill_ir::{ArrayId, Known, Storage, Type};
@@ -24,13 +25,14 @@ pub(crate) struct Arrays {
     /// Tokens at which all stores must leave, and those at which all caches must forget.
     pub flushes: Vec<String>,
     pub stale: Vec<String>,
+    pub fetches: Fetches,
 }
 
 pub(crate) fn name(design: &Design, array: ArrayId) -> String {
     format!("{}_a{}", plain(&design.kernel[array].name), array.0)
 }
 
-fn element_bits(design: &Design, array: ArrayId) -> u32 {
+pub(crate) fn element_bits(design: &Design, array: ArrayId) -> u32 {
     8 * design.kernel[array].element.bytes() as u32
 }
 
@@ -39,8 +41,26 @@ fn address(offset: &str, length: u32) -> String {
 }
 
 impl Arrays {
-    /// Gives the signal that carries the element two cycles later.
+    /// Gives the signal that carries the element `cache.cycles` later.
     pub fn load(
+        &mut self,
+        netlist: &mut Netlist,
+        design: &Design,
+        array: ArrayId,
+        of: Request,
+        cache: Cache,
+    ) -> String {
+        let own = match cache.fetches_ahead() {
+            true => self.fetches.load(netlist, design, array, of, cache),
+            false => self.load_at_once(netlist, design, array, of, cache),
+        };
+        match design.kernel[array].element {
+            Type::Bool => netlist.named("truth", 1, &format!("|{own}")),
+            _ => own,
+        }
+    }
+
+    fn load_at_once(
         &mut self,
         netlist: &mut Netlist,
         design: &Design,
@@ -74,10 +94,7 @@ impl Arrays {
             netlist.instance("lm_cache", &sizes.map(|(name, size)| (name, size.into())), &ports);
             self.caches.entry(array).or_default().push(own.clone());
         }
-        match design.kernel[array].element {
-            Type::Bool => netlist.named("truth", 1, &format!("|{own}")),
-            _ => own,
-        }
+        own
     }
 
     pub fn store(&mut self, array: ArrayId, request: Request, value: String) {
@@ -104,6 +121,7 @@ impl Arrays {
                 Home::Board => self.on_board(netlist, design, array, masters),
             }
         }
+        self.fetches.finish(netlist, design, masters);
     }
 
     /// No two stores to an array fall into the same cycle.

@@ -15,9 +15,7 @@ impl Control<'_> {
         let stream = cascade.stream;
         let shape = format!("{} steps, in {} lanes and {} units", stream.steps, stream.lanes, stream.units);
         self.say(cascade.span, &format!("a pass of {shape}."));
-        // Its own masters must find in memory what earlier steps have stored.
-        let go = &self.once_stored("begins", go.to_owned());
-        self.arrays.flushes.push(go.to_owned());
+        let go = &self.await_stores(go);
         for transfer in &cascade.transfers {
             let cells = transfer.source.iter().flat_map(|source| &source.cells);
             cells
@@ -39,13 +37,6 @@ impl Control<'_> {
         self.arrays.stale.push(ends.clone());
         self.timers.clear();
         self.once_stored("passed", ends)
-    }
-
-    /// The token in the next enabled cycle, before which the circuit holds until memory is up to date.
-    fn once_stored(&mut self, hint: &str, token: String) -> String {
-        let next = self.relay(hint, token.clone(), (0, 1)).at(1);
-        self.masters.pauses.push(format!("(en ? {token} : {next} && !stored)"));
-        next
     }
 
     fn word(&mut self, value: Value) -> String {

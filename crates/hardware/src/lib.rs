@@ -4,6 +4,7 @@ mod arrays;
 pub mod board;
 mod cascade;
 mod datapath;
+mod fetches;
 mod masters;
 mod netlist;
 mod parts;

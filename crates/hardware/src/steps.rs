@@ -4,12 +4,13 @@
 use crate::arrays::{Arrays, Request};
 use crate::datapath::{Datapath, bits, literal};
 use crate::masters::Masters;
-use loopmill_ir::{Merge, Span, Value};
+use loopmill_ir::{ArrayId, Merge, Span, Value};
 use loopmill_lower::fpga::{Action, Design, Effect, Gather, LOAD_CYCLES, Pipeline, Region, Step, Trip};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) struct Control<'a> {
     pub design: &'a Design,
+    pub stored: BTreeSet<ArrayId>,
     pub datapath: Datapath<'a>,
     pub arrays: Arrays,
     pub masters: Masters,
@@ -42,6 +43,20 @@ impl Control<'_> {
             Step::Loop { trip, test, body } => self.looped(trip, test, body, &go),
             Step::Branch { cond, arms, merges, span } => self.branch((*cond, *span), arms, merges, &go),
         })
+    }
+
+    /// The token in the next enabled cycle, before which the circuit holds until memory is up to date.
+    pub fn once_stored(&mut self, hint: &str, token: String) -> String {
+        let next = self.relay(hint, token.clone(), (0, 1)).at(1);
+        self.masters.pauses.push(format!("(en ? {token} : {next} && !stored)"));
+        next
+    }
+
+    /// `go`, once memory has what earlier steps have stored, so that other masters find it there.
+    pub fn await_stores(&mut self, go: &str) -> String {
+        let go = self.once_stored("begins", go.to_owned());
+        self.arrays.flushes.push(go.clone());
+        go
     }
 
     pub fn say(&mut self, span: Span, text: &str) {
@@ -131,6 +146,10 @@ impl Control<'_> {
         let Pipeline { trip, region, interval, cycles, .. } = pipeline;
         self.say(trip.span, &format!("a pipeline with II = {interval}, and {} cycles to a trip.", region.length));
         self.datapath.let_flow(cycles);
+        let ahead = region.effects.iter().filter(|effect| effect.latency() > LOAD_CYCLES).filter_map(Effect::access);
+        let is_stale = ahead.into_iter().any(|(array, ..)| self.stored.contains(&array));
+        self.arrays.fetches.forget = is_stale.then(|| self.await_stores(go));
+        let go = &self.arrays.fetches.forget.clone().unwrap_or_else(|| go.to_owned());
         let (decided, netlist) = (pipeline.decided(), &mut self.datapath.netlist);
         let [begins, takes_place] = ["begins", "takes_place"].map(|hint| netlist.fresh(hint));
         netlist.register(&begins, 1);

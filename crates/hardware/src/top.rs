@@ -13,19 +13,21 @@ use loopmill_lower::fpga::{Design, Home};
 const FIRST_ARGUMENT: u32 = 0x10;
 
 /// Each file, with the modules that need it.
-const FIXED_PARTS: [(&str, &str, &[&str]); 17] = [
+const FIXED_PARTS: [(&str, &str, &[&str]); 19] = [
     ("lm_bursts.v", include_str!("../rtl/lm_bursts.v"), &["lm_sink", "lm_source"]),
     ("lm_cache.v", include_str!("../rtl/lm_cache.v"), &["lm_cache"]),
     ("lm_control.v", include_str!("../rtl/lm_control.v"), &["lm_control"]),
     ("lm_cursor.v", include_str!("../rtl/lm_cursor.v"), &["lm_sink", "lm_source"]),
-    ("lm_delay.v", include_str!("../rtl/lm_delay.v"), &["lm_delay"]),
-    ("lm_fifo.v", include_str!("../rtl/lm_fifo.v"), &["lm_sink", "lm_writer"]),
+    ("lm_delay.v", include_str!("../rtl/lm_delay.v"), &["lm_delay", "lm_fetch"]),
+    ("lm_fetch.v", include_str!("../rtl/lm_fetch.v"), &["lm_fetch"]),
+    ("lm_fifo.v", include_str!("../rtl/lm_fifo.v"), &["lm_requests", "lm_sink", "lm_writer"]),
     ("lm_gather.v", include_str!("../rtl/lm_gather.v"), &["lm_gather"]),
     ("lm_line.v", include_str!("../rtl/lm_line.v"), &["lm_line"]),
     ("lm_plane.v", include_str!("../rtl/lm_plane.v"), &["lm_plane"]),
     ("lm_position.v", include_str!("../rtl/lm_position.v"), &["lm_position"]),
-    ("lm_queue.v", include_str!("../rtl/lm_queue.v"), &["lm_sink", "lm_source"]),
+    ("lm_queue.v", include_str!("../rtl/lm_queue.v"), &["lm_fetch", "lm_sink", "lm_source"]),
     ("lm_reader.v", include_str!("../rtl/lm_reader.v"), &["lm_reader"]),
+    ("lm_requests.v", include_str!("../rtl/lm_requests.v"), &["lm_requests"]),
     ("lm_runs.v", include_str!("../rtl/lm_runs.v"), &["lm_sink", "lm_source"]),
     ("lm_sink.v", include_str!("../rtl/lm_sink.v"), &["lm_sink"]),
     ("lm_source.v", include_str!("../rtl/lm_source.v"), &["lm_source"]),
@@ -58,7 +60,7 @@ pub fn build(design: &Design, style: Style) -> Circuit {
     control_port(&mut datapath.netlist, reports);
     registers.iter().for_each(|register| connect(&mut datapath, design, register));
     let (arrays, masters, faults, timers) = Default::default();
-    let mut control = Control { design, datapath, arrays, masters, faults, timers };
+    let mut control = Control { design, stored: design.stored(), datapath, arrays, masters, faults, timers };
     let done = control.steps(&design.steps, "go".to_owned());
     let (mut netlist, mut masters) = (control.datapath.finish(), control.masters);
     control.arrays.finish(&mut netlist, design, &mut masters);

@@ -31,6 +31,7 @@ impl Rewriter {
         }
         let mapped = op.map(|operand| self.value(values, operand));
         let result = if mapped == op { value } else { values.make(mapped, values.ty(value)) };
+        values.assignment(value).into_iter().for_each(|span| values.note_assignment(result, span));
         self.map.insert(value, result);
         result
     }

@@ -1,6 +1,6 @@
 //! The graph of pure values.
 
-use crate::{Known, Math, Scalar, Type, fold};
+use crate::{Known, Math, Scalar, Span, Type, fold};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// A node of [`Values`]. Operands always have smaller numbers than their users.
@@ -103,6 +103,7 @@ pub struct Values {
     nodes: Vec<(Op, Type)>,
     interned: HashMap<(Op, Type), Value>,
     names: HashMap<Value, String>,
+    assignments: HashMap<Value, Span>,
 }
 
 impl Values {
@@ -121,6 +122,17 @@ impl Values {
     /// The C variable that a leaf stands for.
     pub fn name(&self, value: Value) -> Option<&str> {
         self.names.get(&value).map(String::as_str)
+    }
+
+    /// Where the C first gives a computed value to a variable.
+    pub fn assignment(&self, value: Value) -> Option<Span> {
+        self.assignments.get(&value).copied()
+    }
+
+    pub fn note_assignment(&mut self, value: Value, span: Span) {
+        if !matches!(self.op(value), Op::Leaf | Op::Const(_)) {
+            self.assignments.entry(value).or_insert(span);
+        }
     }
 
     pub fn constant_of(&self, value: Value) -> Option<Scalar> {

@@ -15,6 +15,9 @@ pub const DEFAULT_BOARD: &str = "u280";
 /// With more float units than this, Verilator builds and runs behavioural ones much faster.
 const MOST_SIMULATED_UNITS: usize = 24;
 
+/// A guess for a loop that the prediction counts as one trip.
+const UNKNOWN_TRIPS: f64 = 20.0;
+
 /// What the user asks of a circuit, beside its plan.
 #[derive(Clone, Default)]
 pub struct Wishes {
@@ -118,6 +121,7 @@ impl<'a> Hardware<'a> {
             regions: self.regions(analysis),
             memory: self.memory(),
             mhz: self.device.mhz,
+            cycles: self.prediction.cycles * if analysis.work.uncertain { UNKNOWN_TRIPS } else { 1.0 },
             stalls: wishes.stalls,
             waves: wishes.waves.clone(),
         }

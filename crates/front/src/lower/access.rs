@@ -216,6 +216,8 @@ impl Lowerer<'_> {
         match self.locate(place, at)? {
             Location::Memory(access) => self.block.push(Stmt::Store { access, value: parts[0] }),
             Location::Cell(Home::Variables { first, count }) => {
+                let span = self.span(at);
+                self.kernel.values.note_assignment(parts[0], span);
                 for (position, selector) in self.selectors(place.address.offset, count).into_iter().enumerate() {
                     for (variable, &part) in
                         self.variables.values[first + parts.len() * position..].iter_mut().zip(parts)

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 fn is_exact(outcome: &Result<Value, String>) -> bool {
     is_identical(outcome)
         || outcome.as_ref().is_ok_and(|result| result["check"] == "close")
-        || outcome.as_ref().is_err_and(|messages| messages.contains("an FPGA has no"))
+        || outcome.as_ref().is_err_and(|messages| ["an FPGA has no", "does not fit ecp5"].iter().any(|why| messages.contains(why)))
 }
 
 /// Every other one with stalls, and on a board with a narrow bus.
@@ -23,6 +23,12 @@ fn varied(kernels: Vec<Kernel>) -> Vec<Trial> {
 fn a_slice_of_the_kernels_is_identical() {
     let own = ["stencils/seidel", "algebra/sparse", "language/while_loops", "language/local_arrays"].map(Kernel::named);
     assert_all(&varied(own.into_iter().chain(cases().into_iter().step_by(3)).collect()), is_identical);
+}
+
+#[test]
+fn loads_that_fetch_ahead_see_earlier_stores_and_no_later_ones() {
+    let kernel = Kernel::named("regressions/fetched_ahead");
+    assert_all(&simulated([(kernel, "--exact --set window=off --stalls=5".to_owned())]), is_identical);
 }
 
 #[test]
@@ -40,16 +46,17 @@ fn a_failed_check_names_its_line_and_index() {
 
 #[test]
 #[ignore = "long"]
-fn the_cases_and_the_suite_are_identical_with_and_without_stalls() {
+fn the_cases_the_benchmarks_and_the_suite_are_identical_with_and_without_stalls() {
     let suite = [
         Kernel::new("himeno", "ni=5 nj=6 nk=19 steps=2"),
         Kernel::new("hotspot", "rows=9 cols=21 steps=3"),
         Kernel::new("stencil7", "nz=5 ny=6 nx=19 steps=2"),
     ];
-    assert_all(
-        &simulated(each_with(&[cases(), suite.into()].concat(), ["--exact", "--exact --stalls=3"])),
-        is_identical,
-    );
+    let small = |kernel: Kernel| kernel.resized(|full| if full < 1000 { 13 } else { 141 });
+    let mut benchmarks = Kernel::all_in("../shared/bench");
+    benchmarks.retain(|kernel| !kernel.path.ends_with("hand.c"));
+    let kernels = [cases(), suite.into(), benchmarks.into_iter().map(small).collect()].concat();
+    assert_all(&simulated(each_with(&kernels, ["--exact", "--exact --stalls=3"])), is_identical);
 }
 
 /// `LOOPMILL_TEST_SEED` picks the quarter of the kernels, and the random ones.

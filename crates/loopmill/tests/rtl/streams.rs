@@ -1,7 +1,9 @@
 //! Streams whose rows and steps are no multiple of their lanes and depth.
 
 use crate::kernels::{Kernel, assert_all};
+use crate::generate::{self, Random};
 use crate::simulated;
+use tempfile::TempDir;
 use crate::trials::{is_close, is_identical};
 use serde_json::Value;
 
@@ -21,6 +23,39 @@ fn a_cascade_with_three_lanes_is_identical() {
 }
 
 #[test]
+fn strips_and_units_leave_each_others_halos_alone() {
+    let kernel = Kernel::named("stencils/heat2d").with("n=37 steps=5");
+    assert_streamed(vec![(kernel, "--exact --set lanes=2 --set depth=2 --set units=2 --set strip=9 --stalls=2")], is_identical);
+}
+
+#[test]
+fn a_grid_stays_on_the_chip_though_its_rows_are_shorter_than_a_word() {
+    let kernel = Kernel::named("stencils/conductivity").resized(|_| 5);
+    assert_streamed(vec![(kernel, "--exact --set lanes=6 --set place=chip --stalls=4")], is_identical);
+}
+
+/// `LOOPMILL_TEST_SEED` gives the first kernel, and `LOOPMILL_TEST_COUNT` how many are simulated.
+#[test]
+#[ignore = "long"]
+fn random_streams_are_identical() {
+    let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
+    let (first, count, folder) = (number("LOOPMILL_TEST_SEED", 0), number("LOOPMILL_TEST_COUNT", 24), TempDir::new().unwrap());
+    let planned = (first..).filter_map(|seed: u64| {
+        let (path, mut random) = (folder.path().join(format!("random_{seed}.c")), Random(seed));
+        std::fs::write(&path, generate::kernel(seed)).unwrap();
+        let (lanes, units, strip) = (random.pick(&[1, 2, 3, 4, 8]), random.between(2, 3), random.between(3, 20));
+        let cuts = [format!("units={units}"), format!("strip={strip}"), format!("units=2 --set strip={strip}")];
+        let cut = random.pick(&[&cuts[..], &["place=chip".into(), "place=host".into()]].concat());
+        let (kernel, mut options) = (Kernel::at(path), format!("--exact --set lanes={lanes} --set {cut}"));
+        let sweeps = kernel.call("explain", &format!("--device=u280 {options}")).ok()?["plan"]["depth"].as_u64()?;
+        options += &format!(" --set depth={}", if sweeps < 3 { 2 * sweeps } else { sweeps });
+        kernel.call("explain", &format!("--device=u280 {options}")).ok()?;
+        Some((kernel, format!("{options} --stalls={seed}")))
+    });
+    assert_all(&simulated(planned.take(count as usize)), |outcome| is_identical(outcome) && is_streamed(outcome));
+}
+
+#[test]
 #[ignore = "long"]
 fn edges_faces_and_guards_are_identical() {
     let trials = vec![
@@ -37,8 +72,7 @@ fn edges_faces_and_guards_are_identical() {
 #[test]
 #[ignore = "long"]
 fn interleaved_sums_are_close() {
-    assert_streamed(
-        vec![(Kernel::new("himeno", "ni=5 nj=6 nk=19 steps=3"), "--set lanes=2 --set depth=2 --stalls=8")],
-        is_close,
-    );
+    let himeno = Kernel::new("himeno", "ni=7 nj=6 nk=19 steps=3");
+    let plans = ["--set lanes=2 --set depth=2 --stalls=8", "--set lanes=1 --set depth=1 --set units=2 --set strip=3"];
+    assert_streamed(plans.map(|plan| (himeno.clone(), plan)).into(), is_close);
 }

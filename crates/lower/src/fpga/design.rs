@@ -4,11 +4,12 @@
 //! is no longer needed, so a step only waits long enough. Inside one they flow, and wait for each other in delay lines.
 
 use super::Cascade;
+use super::places::Place;
 use loopmill_analysis::ReduceOp;
 use loopmill_ir::{ArrayId, Carried, Kernel, Known, Merge, Require, Span, Value};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-/// From a load's cycle to its element, inside a pipeline. Elsewhere a register then keeps it.
+/// From a load's cycle to its element, unless it fetches ahead. Outside pipelines a register then keeps it.
 pub const LOAD_CYCLES: u32 = 2;
 
 #[derive(Clone, Debug)]
@@ -74,6 +75,8 @@ pub struct Region {
 pub struct Effect {
     pub action: Action,
     pub when: Value,
+    /// Of an access.
+    pub place: Place,
     pub cycle: u32,
     pub span: Span,
 }
@@ -104,12 +107,21 @@ pub enum Action {
     },
 }
 
-/// The lines that one load keeps of an array on the board. Both are powers of two, and at least 2.
+/// The lines that one load keeps of an array on the board. Their number and length are powers of two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cache {
     pub lines: u32,
     /// The bus words of a line, which come in one burst.
     pub beats: u32,
+    /// Until the element is there.
+    pub cycles: u32,
+}
+
+impl Cache {
+    /// Whether it has many reads in flight. Otherwise the circuit holds for each miss.
+    pub fn fetches_ahead(&self) -> bool {
+        self.cycles > LOAD_CYCLES
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -148,8 +160,8 @@ impl Gather {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bound {
     Nothing,
-    /// Each trip needs this variable from the one before.
-    Variable(Value),
+    /// Each trip needs this variable from the one before, which assigns it there.
+    Variable(Value, Span),
     /// A trip starts once the one before is known not to be the last.
     Test,
     /// This access may meet one of an earlier trip.
@@ -159,6 +171,18 @@ pub enum Bound {
 }
 
 impl Design {
+    /// The arrays that it may store to.
+    pub fn stored(&self) -> BTreeSet<ArrayId> {
+        let mut stored = BTreeSet::new();
+        self.walk(|step| {
+            stored.extend(step.effects().iter().filter_map(Effect::access).filter(|own| own.2).map(|own| own.0));
+            if let Step::Cascade(cascade) = step {
+                stored.extend(cascade.transfers.iter().filter(|own| own.sink.is_some()).map(|own| own.array));
+            }
+        });
+        stored
+    }
+
     /// Visits every step, each before those inside it.
     pub fn walk<'a>(&'a self, mut visit: impl FnMut(&'a Step)) {
         self.steps.iter().for_each(|step| step.walk(&mut visit));
@@ -182,6 +206,11 @@ impl Effect {
             Action::Store { array, offset, .. } => Some((array, offset, true)),
             Action::Check { .. } | Action::Gather { .. } => None,
         }
+    }
+
+    /// Until its result is there.
+    pub fn latency(&self) -> u32 {
+        if let Action::Load { cache, .. } = self.action { cache.cycles } else { 0 }
     }
 
     pub fn result(&self) -> Option<Value> {

@@ -1,10 +1,13 @@
 //! Any kernel as a scheduled circuit: chains as cascades, other innermost loops as pipelines, and the rest as steps.
 
+mod caches;
 mod cascade;
 mod constraints;
 mod design;
+mod forwarding;
 pub mod functions;
 mod operators;
+mod places;
 mod schedule;
 mod steps;
 
@@ -86,17 +89,17 @@ struct Lowering<'a> {
 }
 
 impl Lowering<'_> {
-    fn declared_in(&self, index: Value, array: ArrayId) -> bool {
-        let mut found = false;
+    /// Tells of an array whether the trips of the loop `index` are known to touch different elements of it.
+    fn is_independent(&self, index: Value) -> impl Fn(ArrayId) -> bool {
+        let is_independent = self.analysis.loops.get(&index).is_some_and(|facts| facts.role.is_independent());
+        // The analysis leaves out arrays that a trip declares.
+        let mut declared = BTreeSet::new();
         walk(&self.analysis.kernel.body, &mut |stmt| {
-            found |= stmt.as_loop().is_some_and(|own| own.index == index && declares(&own.body, array));
+            let Some(looped) = stmt.as_loop().filter(|own| own.index == index) else { return };
+            walk(&looped.body, &mut |stmt| {
+                declared.extend(if let Stmt::Declare(array) = stmt { Some(*array) } else { None })
+            });
         });
-        found
+        move |array| is_independent && !declared.contains(&array)
     }
-}
-
-fn declares(block: &[Stmt], array: ArrayId) -> bool {
-    let mut found = false;
-    walk(block, &mut |stmt| found |= *stmt == Stmt::Declare(array));
-    found
 }

@@ -2,10 +2,9 @@
 
 use super::Lowering;
 use super::constraints::{Constraint, Constraints};
-use super::design::{Action, Bound, Effect, Gather, LOAD_CYCLES, Pipeline, Region, Step, Trip};
-use loopmill_affine::Poly;
+use super::design::{Action, Bound, Effect, Gather, Pipeline, Region, Step, Trip};
 use loopmill_analysis::ReduceOp;
-use loopmill_ir::{Op, Storage, Value};
+use loopmill_ir::{Carried, Op, Span, Value};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The events of one region: its start, each value's operator, and each effect.
@@ -76,7 +75,7 @@ impl Lowering<'_> {
     }
 
     fn straight(&self, region: &mut Region, needed: &[Value], settled: &mut BTreeSet<Value>) {
-        let mut events = self.events(&region.effects, &[], settled, LOAD_CYCLES + 1);
+        let mut events = self.events(&region.effects, &[], settled, 1);
         needed.iter().for_each(|&value| self.add_value(&mut events, value, settled));
         let cycles = self.on_free_ports(&events, &region.effects, None).expect("nothing here waits for a later event");
         region.effects.iter_mut().zip(&events.effects).for_each(|(effect, &event)| effect.cycle = cycles[event]);
@@ -88,14 +87,15 @@ impl Lowering<'_> {
     fn pipeline(&self, pipeline: &mut Pipeline, settled: &BTreeSet<Value>) {
         let Pipeline { trip, region, .. } = pipeline;
         let currents: Vec<Value> = trip.variables.iter().map(|variable| variable.current).collect();
-        let mut events = self.events(&region.effects, &[&currents[..], &[trip.goes_on]].concat(), settled, LOAD_CYCLES);
+        let mut events = self.events(&region.effects, &[&currents[..], &[trip.goes_on]].concat(), settled, 0);
         events.after(trip.goes_on, START, 1, Bound::Test);
         events.effects.clone().into_iter().for_each(|effect| events.after(trip.goes_on, effect, 0, Bound::Nothing));
         for variable in &trip.variables {
             self.add_value(&mut events, variable.next, settled);
-            events.after(variable.next, events.values[&variable.current].0, 1, Bound::Variable(variable.current));
+            let why = Bound::Variable(variable.current, self.assignment(variable).unwrap_or(trip.span));
+            events.after(variable.next, events.values[&variable.current].0, 1, why);
         }
-        self.order_trips(&mut events, trip, &region.effects, settled);
+        self.order_trips(&mut events, trip, &region.effects);
         let mut stores: BTreeMap<_, (u32, _)> = BTreeMap::new();
         for (effect, (array, ..)) in region.effects.iter().filter_map(|own| Some((own, own.access().filter(|a| a.2)?)))
         {
@@ -113,7 +113,7 @@ impl Lowering<'_> {
         events.constraints.postpone(&mut cycles, interval, is_result);
         region.effects.iter_mut().zip(&events.effects).for_each(|(effect, &event)| effect.cycle = cycles[event]);
         let handed_on = currents.iter().map(|current| cycles[events.values[current].0] + interval);
-        let ends = region.effects.iter().map(|effect| effect.cycle + effect.result().map_or(0, |_| LOAD_CYCLES));
+        let ends = region.effects.iter().map(|effect| effect.cycle + effect.latency());
         region.length = handed_on.chain(ends).max().unwrap_or(0) + 1;
         let both =
             |(&value, &(event, latency)): (&Value, &(usize, u32))| (value, (cycles[event], cycles[event] + latency));
@@ -142,19 +142,20 @@ impl Lowering<'_> {
         Gather { op, operands: [a, b], sum, cycles, latency, total }
     }
 
-    /// The events of `effects`, after those of the values that come `first`.
-    fn events(&self, effects: &[Effect], first: &[Value], settled: &BTreeSet<Value>, load_cycles: u32) -> Events {
+    /// The events of `effects`, after those of the values that come `first`. A register that keeps an element takes
+    /// `keeping` more cycles.
+    fn events(&self, effects: &[Effect], first: &[Value], settled: &BTreeSet<Value>, keeping: u32) -> Events {
         let mut events = Events { constraints: Constraints::new(), values: BTreeMap::new(), effects: Vec::new() };
         first.iter().for_each(|&value| self.add_value(&mut events, value, settled));
         for (at, effect) in effects.iter().enumerate() {
             effect.operands().into_iter().for_each(|value| self.add_value(&mut events, value, settled));
             let to = events.constraints.event();
             effect.operands().into_iter().for_each(|value| events.after(value, to, 0, Bound::Nothing));
-            events.values.extend(effect.result().map(|result| (result, (to, load_cycles))));
+            events.values.extend(effect.result().map(|result| (result, (to, effect.latency() + keeping))));
             for (earlier, &from) in effects[..at].iter().zip(&events.effects) {
                 let cycles = match earlier.action {
                     Action::Check { .. } => Some(effect.access().is_some().into()),
-                    _ => gap(earlier, effect).filter(|_| self.apart(earlier, effect).is_none_or(|apart| apart == 0)),
+                    _ => gap(earlier, effect).filter(|_| earlier.place.may_be(&effect.place)),
                 };
                 events.constraints.extend(cycles.map(|cycles| Constraint {
                     from,
@@ -184,41 +185,30 @@ impl Lowering<'_> {
         }
     }
 
-    /// The offset of `a` less that of `b`, if it is a constant.
-    fn apart(&self, a: &Effect, b: &Effect) -> Option<i64> {
-        let offset = |effect: &Effect| effect.access().map(|access| Poly::of(&self.kernel.values, access.1));
-        (offset(a)? - offset(b)?).as_constant()
+    /// The last assignment on the way from a variable to its next value.
+    fn assignment(&self, variable: &Carried) -> Option<Span> {
+        let (values, mut reached) = (&self.kernel.values, BTreeSet::from([variable.current]));
+        let mut is_reached = |&value: &Value| {
+            values.op(value).operands().iter().any(|own| reached.contains(own)) && reached.insert(value)
+        };
+        values
+            .cone([variable.next])
+            .into_iter()
+            .filter(&mut is_reached)
+            .filter_map(|value| values.assignment(value))
+            .last()
     }
 
     /// Keeps each access behind those of earlier trips that it may meet.
-    fn order_trips(&self, events: &mut Events, trip: &Trip, effects: &[Effect], settled: &BTreeSet<Value>) {
-        let (values, index) = (&self.kernel.values, trip.variables[0].current);
-        let is_independent = self.analysis.loops.get(&index).is_some_and(|facts| facts.role.is_independent());
-        let stride = |offset: Value| {
-            let (stride, rest) = Poly::of(values, offset).linear_in(values, index)?;
-            stride.as_constant().filter(|_| values.leaves(rest.atoms()).is_subset(settled))
-        };
+    fn order_trips(&self, events: &mut Events, trip: &Trip, effects: &[Effect]) {
+        let is_independent = self.is_independent(trip.variables[0].current);
         for (earlier, &from) in effects.iter().zip(&events.effects) {
             for (later, &to) in effects.iter().zip(&events.effects) {
-                let (Some(cycles), Some((array, offset, _))) = (gap(earlier, later), later.access()) else { continue };
-                // The analysis leaves out arrays that a trip declares.
-                let is_analysed = self.kernel[array].storage == Storage::Argument || !self.declared_in(index, array);
-                let trips = match (stride(offset), self.apart(earlier, later)) {
-                    _ if is_independent && is_analysed => None,
-                    (Some(0), Some(apart)) => (apart == 0).then_some(1),
-                    (Some(stride), Some(apart)) => {
-                        Some(apart / stride).filter(|&trips| apart % stride == 0 && trips > 0)
-                    }
-                    _ => Some(1),
-                };
-                let why = Bound::Memory(array, later.span);
-                events.constraints.extend(trips.map(|trips| Constraint {
-                    from,
-                    to,
-                    cycles,
-                    trips: trips.min(1 << 12) as u32,
-                    why,
-                }));
+                let (Some(cycles), Some((array, ..))) = (gap(earlier, later), later.access()) else { continue };
+                if let Some(trips) = earlier.place.next_met_by(&later.place).filter(|_| !is_independent(array)) {
+                    let (trips, why) = (trips.min(1 << 12) as u32, Bound::Memory(array, later.span));
+                    events.constraints.add(Constraint { from, to, cycles, trips, why });
+                }
             }
         }
     }
@@ -250,5 +240,5 @@ impl Lowering<'_> {
 /// The cycles by which `later` must follow `earlier`, if the two meet. A load that misses its cache is served late.
 fn gap(earlier: &Effect, later: &Effect) -> Option<u32> {
     let ((array, _, stores), (other, _, other_stores)) = (earlier.access()?, later.access()?);
-    (array == other && (stores || other_stores)).then_some(if stores { 1 } else { LOAD_CYCLES })
+    (array == other && (stores || other_stores)).then_some(earlier.latency().max(1))
 }

@@ -1,20 +1,17 @@
 //! Statements as steps, before anything has a cycle.
 
 use super::Lowering;
-use super::design::{Action, Bound, Cache, Effect, Home, Pipeline, Region, Step, Trip};
+use super::design::{Action, Bound, Effect, Home, Pipeline, Region, Step, Trip};
+use super::forwarding::forwarded;
+use super::places::Place;
 use loopmill_affine::Poly;
 use loopmill_ir::{Access, BinOp, Carried, Cmp, Diagnostic, End, Loop, Require, Stmt, Storage, Type, UnOp, Value};
-use loopmill_plan::Place;
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 
 /// Offsets are 32-bit numbers.
 const MOST_ELEMENTS: i64 = u32::MAX as i64;
 /// A larger local array lies on the board.
 const LARGEST_ON_CHIP_BYTES: i64 = 64 << 10;
-/// What a load that runs along an array fetches at once.
-const BURST_BYTES: u32 = 1 << 10;
-/// The most that one load's cache holds, unless all arrays are to be on the chip.
-const CACHE_BYTES: u32 = 32 << 10;
 
 type Lowered<T> = Result<T, Diagnostic>;
 
@@ -32,7 +29,15 @@ impl Lowering<'_> {
             }
             let step = match stmt {
                 Stmt::Loop(looped) if let Some(cascade) = self.cascades.remove(&looped.index) => Step::Cascade(cascade),
-                Stmt::Loop(looped) if looped.is_innermost() => Step::Pipeline(self.innermost(looped)?),
+                Stmt::Loop(looped) if looped.is_innermost() => {
+                    match self.plan.interleaves.then(|| forwarded(&mut self.kernel, looped)).flatten() {
+                        Some(stmts) => {
+                            stmts.into_iter().rev().for_each(|stmt| rest.push_front(stmt));
+                            continue;
+                        }
+                        None => Step::Pipeline(self.innermost(looped)?),
+                    }
+                }
                 Stmt::Loop(looped) => {
                     let (trip, body) = (self.trip_start(looped)?, self.steps(&looped.body, Some(looped))?);
                     Step::Loop { trip: self.trip_end(trip)?, test: Region::default(), body }
@@ -78,12 +83,15 @@ impl Lowering<'_> {
         self.effects(&looped.body, when, Some(looped), &mut region.effects)?;
         for (number, (carried, gather)) in gathered.iter().enumerate() {
             let action = Action::Gather { number, term: self.built(carried.next, span)? };
-            region.effects.push(Effect { action, when, cycle: 0, span });
+            region.effects.push(Effect { action, when, place: Place::default(), cycle: 0, span });
             let whole = gather.op.combine(&mut self.kernel.values, carried.initial, gather.total);
             let whole = self.built(whole, span)?;
             self.as_built.bind(carried.result, whole);
         }
         let (trip, gathers) = (self.trip_end(trip)?, gathered.into_iter().map(|own| own.1).collect());
+        if looped.bound().is_some() {
+            self.fetch_ahead(&trip, &mut region.effects);
+        }
         Ok(Pipeline { trip, region, interval: 1, bound_by: Bound::Nothing, cycles: BTreeMap::new(), gathers })
     }
 
@@ -119,9 +127,10 @@ impl Lowering<'_> {
     ) -> Lowered<()> {
         for stmt in block {
             let Some(span) = stmt.span() else { continue };
+            let place = stmt.access().map(|access| Place::of(&self.kernel, access, around)).unwrap_or_default();
             let action = match stmt {
                 Stmt::Load { result, access } => {
-                    let (offset, cache) = (self.offset(access, around)?, self.cache(access, around));
+                    let (offset, cache) = (self.offset(access, around)?, self.cache(access.array, &place, around));
                     Action::Load { array: access.array, offset, result: *result, cache }
                 }
                 Stmt::Store { access, value } => {
@@ -148,7 +157,7 @@ impl Lowering<'_> {
                 }
                 Stmt::Declare(_) | Stmt::Loop(_) => continue,
             };
-            effects.push(Effect { action, when, cycle: 0, span });
+            effects.push(Effect { action, when, place, cycle: 0, span });
         }
         Ok(())
     }
@@ -191,28 +200,5 @@ impl Lowering<'_> {
         };
         self.homes.entry(access.array).or_insert(length.map_or(Home::Board, |length| Home::Chip(length.max(2) as u32)));
         Ok(())
-    }
-
-    /// Long lines for a load that runs along its array, short ones for any other; and all of a small array.
-    fn cache(&self, access: &Access, around: Option<&Loop>) -> Cache {
-        let (values, known) = (&self.kernel.values, &self.analysis.sizes.known);
-        let element = self.kernel[access.array].element.bytes() as i64;
-        let bytes = self.kernel.length(access.array, known).unwrap_or(MOST_ELEMENTS).saturating_mul(element);
-        let offset = Poly::offset(&self.kernel, access);
-        let runs_along = around.is_none_or(|looped| {
-            let others: BTreeSet<Value> = &looped.inner_leaves() - &BTreeSet::from([looped.index]);
-            let (rows, last) = access.subscripts.split_at(access.subscripts.len().saturating_sub(1));
-            let is_short = |(stride, _): (Poly, _)| stride.as_constant().is_some_and(|stride| stride.abs() <= 8);
-            values.leaves(access.subscripts.iter().copied()).is_disjoint(&others)
-                && match offset.linear_in(values, looped.index) {
-                    Some(linear) => is_short(linear),
-                    None => !last.is_empty() && !values.leaves(rows.iter().copied()).contains(&looped.index),
-                }
-        });
-        let most = if self.plan.place == Place::Chip { 1 << 31 } else { CACHE_BYTES.into() };
-        let is_whole = bytes <= most;
-        let words = (bytes.clamp(1, most) as u32).next_power_of_two() / self.bus_bytes;
-        let beats = if runs_along || is_whole { (BURST_BYTES / self.bus_bytes).min(words / 2).max(2) } else { 2 };
-        Cache { lines: if runs_along && !is_whole { 2 } else { (words / beats).max(2) }, beats }
     }
 }

@@ -4,7 +4,7 @@ use super::bus::{Bus, Tally, Traffic};
 use crate::Limit;
 use loopmill_analysis::Analysis;
 use loopmill_ir::{ArrayId, Value};
-use loopmill_lower::fpga::{Action, Bound, Cascade, Design, Effect, Home, Pipeline, Step};
+use loopmill_lower::fpga::{Action, BURST_WORDS, Bound, Cascade, Design, Effect, Home, LOAD_CYCLES, Pipeline, Step};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What a miss takes beside the memory's own time: the request's way out, and the line's way in.
@@ -31,11 +31,10 @@ struct Counter<'a> {
 }
 
 pub fn predict(analysis: &Analysis, design: &Design, bus: Bus) -> Prediction {
-    let mut stored = BTreeSet::new();
-    design
-        .walk(|step| stored.extend(step.effects().iter().filter_map(|own| own.access().filter(|a| a.2).map(|a| a.0))));
-    let mut tally = Tally::default();
-    tally.add(Limit::Latency, if stored.is_empty() { 2.0 } else { bus.latency + 2.0 * MISS_CYCLES });
+    let (stored, mut tally) = (design.stored(), Tally::default());
+    let mut stores = false;
+    design.walk(|step| stores |= step.effects().iter().any(|own| own.access().is_some_and(|access| access.2)));
+    tally.add(Limit::Latency, if stores { bus.latency + 2.0 * MISS_CYCLES } else { 2.0 });
     let mut counter = Counter { analysis, design, bus, stored, tally, loops: BTreeMap::new() };
     counter.steps(&design.steps, 1.0);
     let Counter { tally, loops, .. } = counter;
@@ -58,7 +57,7 @@ impl Counter<'_> {
             match step {
                 Step::Straight(region) => {
                     self.tally.add(Limit::Latency, times * f64::from(region.length));
-                    region.effects.iter().for_each(|effect| self.accesses(effect, times, 1.0));
+                    region.effects.iter().for_each(|effect| _ = self.access(effect, times, 1.0));
                 }
                 Step::Pipeline(pipeline) => self.pipeline(pipeline, times),
                 Step::Cascade(cascade) => self.cascade(cascade, times),
@@ -101,30 +100,55 @@ impl Counter<'_> {
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline, times: f64) {
-        let trips = pipeline.trip.count.unwrap_or(1.0);
-        self.tally.add(limit_of(pipeline.bound_by), times * trips * f64::from(pipeline.interval));
-        self.tally.add(Limit::Latency, times * f64::from(1 + pipeline.drain()));
-        pipeline.region.effects.iter().for_each(|effect| self.accesses(effect, times, trips));
+        let (trips, effects) = (pipeline.trip.count.unwrap_or(1.0), &pipeline.region.effects);
+        let mut masters = BTreeMap::<_, (f64, bool)>::new();
+        for (effect, (array, _, stores)) in effects.iter().filter_map(|effect| Some((effect, effect.access()?))) {
+            let master = masters.entry((array, stores)).or_default();
+            *master = (master.0 + self.access(effect, times, trips), master.1 || !effect.place.runs_along);
+        }
+        let (most, is_irregular) = masters.values().copied().fold((0.0, false), |a, b| if b.0 > a.0 { b } else { a });
+        let shared = masters.values().map(|own| own.0).sum::<f64>() / f64::from(self.bus.channels);
+        let moving = if self.bus.interleave_bytes.is_some() { shared } else { shared.max(most) };
+        match times * trips * f64::from(pipeline.interval) {
+            walking if walking >= moving => self.tally.add(limit_of(pipeline.bound_by), walking),
+            _ => self.tally.add(if is_irregular { Limit::IrregularAccess } else { Limit::Bandwidth }, moving),
+        }
+        let ahead = effects.iter().filter(|effect| effect.latency() > LOAD_CYCLES).filter_map(Effect::access);
+        let awaits_stores = ahead.into_iter().any(|(array, ..)| self.stored.contains(&array));
+        let waiting = if awaits_stores { self.bus.latency + 4.0 * MISS_CYCLES } else { 0.0 };
+        self.tally.add(Limit::Latency, times * (f64::from(1 + pipeline.drain()) + waiting));
     }
 
-    /// Of an access that is made in `trips` consecutive trips, so many `times`.
-    fn accesses(&mut self, effect: &Effect, times: f64, trips: f64) {
-        let Some((array, ..)) = effect.access().filter(|own| self.design.homes[&own.0] == Home::Board) else { return };
-        let (kernel, bus) = (&self.design.kernel, self.bus);
+    /// For an access that is made in `trips` consecutive trips, so many `times`: adds the cycles for which the circuit
+    /// holds, and gives those for which its channel is busy meanwhile.
+    fn access(&mut self, effect: &Effect, times: f64, trips: f64) -> f64 {
+        let Some((array, ..)) = effect.access().filter(|own| self.design.homes[&own.0] == Home::Board) else {
+            return 0.0;
+        };
+        let (kernel, bus, word) = (&self.design.kernel, self.bus, f64::from(self.bus.bytes));
         let element = kernel[array].element.bytes() as f64;
+        let step = effect.place.runs_along.then(|| element * effect.place.stride().map_or(1.0, |own| own.abs() as f64));
         let Action::Load { cache, .. } = effect.action else {
-            return self.tally.bytes += times * trips * element;
+            let words = times * step.map_or(trips, |step| trips * step / word + 1.0);
+            self.tally.bytes += words * word;
+            return bus.occupied(words, if step.is_some() { times + words / f64::from(BURST_WORDS) } else { words });
         };
         let bytes = kernel.length(array, &self.analysis.sizes.known).unwrap_or(0) as f64 * element;
-        let line = f64::from(cache.beats * bus.bytes);
-        let (limit, misses) = match () {
-            () if bytes <= line * f64::from(cache.lines) => (Limit::Latency, (bytes / line).ceil().min(times * trips)),
-            () if cache.lines == 2 => (Limit::Bandwidth, (times * trips * element / line).ceil()),
-            () => (Limit::IrregularAccess, times * trips * (1.0 - line * f64::from(cache.lines) / bytes)),
+        let (line, beats) = (f64::from(cache.beats) * word, f64::from(cache.beats));
+        let (room, lines) = (line * f64::from(cache.lines), (bytes / line).ceil());
+        let (limit, misses) = match step {
+            _ if bytes <= room => (Limit::Latency, lines.min(times * trips)),
+            // What stays where it is moves on only with the loops around it.
+            Some(step) => (Limit::Bandwidth, (times * (trips * step).max(element) / line).ceil()),
+            None => (Limit::IrregularAccess, times * trips * (1.0 - room / bytes)),
         };
-        let burst = bus.latency + bus.occupied(cache.beats.into(), 1.0).max(cache.beats.into()) + MISS_CYCLES;
+        self.tally.bytes += misses * line;
+        if cache.fetches_ahead() {
+            return misses * bus.occupied(beats, 1.0);
+        }
+        let burst = bus.latency + bus.occupied(beats, 1.0).max(beats) + MISS_CYCLES;
         let waits_for_stores = self.stored.contains(&array) && limit != Limit::Latency;
         self.tally.add(limit, misses * burst * if waits_for_stores { 1.5 } else { 1.0 });
-        self.tally.bytes += misses * line;
+        0.0
     }
 }

@@ -75,7 +75,8 @@ impl<'a> Search<'a> {
         let lanes = counts(forced.lanes, &LANES, sketch.extents[chain.rank - 1]);
         // A shell offers about two masters for each channel.
         let masters = f64::from(self.bus.channels) * (2.0 / sketch.fields.len() as f64).min(1.0);
-        let units = counts(forced.units, &UNITS, masters.min(sketch.extents[0]));
+        // Who forces the lanes has said how wide the circuit is to be.
+        let units = counts(forced.units.or(forced.lanes.map(|_| 1)), &UNITS, masters.min(sketch.extents[0]));
         let places: &[bool] = match forced.place {
             Some(place) => &[place == Place::Chip],
             None => &[false, true][..if chain.time.is_some() { 2 } else { 1 }],

@@ -17,6 +17,11 @@ use loopmill_plan::{Level, Place, Settings};
 const PRICE_OF_A_FULL_CHIP: f64 = 0.05;
 /// A host takes about this long to start a kernel and learn of its end, so no area is spent on getting below it.
 const SHORTEST_SECONDS: f64 = 50e-6;
+/// Of the chip's RAM, for one load's cache.
+const CACHE_SHARE: f64 = 1.0 / 16.0;
+const LARGEST_CACHE_BYTES: f64 = 262_144.0;
+/// What a load that fetches ahead allows beside the memory's latency: its own stages, and a few bursts before its own.
+const FETCH_CYCLES: f64 = 32.0;
 const ROUNDS: usize = 5;
 /// A sketch that is this near to the truth needs no other round.
 const NEAR: std::ops::Range<f64> = 0.93..1.0 / 0.93;
@@ -47,15 +52,22 @@ pub fn choose(analysis: &Analysis, device: &Fpga, settings: &Settings, fixed: &K
     }
     let place = settings.place.unwrap_or(Place::Dram);
     check_capacity(analysis, device, place)?;
-    let search = |shifts_in_multipliers| {
+    let (bus, usable) = (Bus::of(device, place, device.mhz), device.usable());
+    let search = |shifts_in_multipliers, cache_bytes| {
+        let fetch_cycles = (bus.latency + FETCH_CYCLES).min(4096.0) as u32;
         let (streams, exact, interleaves) = (Vec::new(), settings.exact, settings.level() > Level::None);
-        let plain = Plan { streams, place, exact, interleaves, shifts_in_multipliers };
-        Search { analysis, device, settings, bus: Bus::of(device, place, device.mhz), fixed, plain }
+        let plain = Plan { streams, place, cache_bytes, fetch_cycles, exact, interleaves, shifts_in_multipliers };
+        Search { analysis, device, settings, bus, fixed, plain }
     };
-    let (first, usable) = (search(false), device.usable());
+    let a_share = usable.ram * f64::from(device.ram.block_bytes) * CACHE_SHARE;
+    let mut first = search(false, if place == Place::Chip { 1 << 30 } else { a_share.min(LARGEST_CACHE_BYTES) as u32 });
     let mut best = first.best()?;
+    if best.area.ram > usable.ram && place != Place::Chip {
+        first = search(false, 0);
+        best = first.best()?;
+    }
     if best.area.lut > FULL * usable.lut && best.area.dsp < FULL * usable.dsp {
-        let other = search(true).best()?;
+        let other = search(true, first.plain.cache_bytes).best()?;
         best = if first.score_of(&other) < first.score_of(&best) { other } else { best };
     }
     first.check_fit(&best).map(|()| best)

@@ -62,8 +62,9 @@ fn stream_words(analysis: &Analysis, stream: Stream) -> String {
 fn pipeline_words(kernel: &Kernel, pipeline: &Pipeline) -> String {
     let why = match pipeline.bound_by {
         Bound::Nothing => String::new(),
-        Bound::Variable(leaf) => {
-            format!(": each trip needs `{}` from the one before", kernel.values.name(leaf).unwrap_or_default())
+        Bound::Variable(leaf, at) => {
+            let name = kernel.values.name(leaf).map_or("a value".to_owned(), |name| format!("`{name}`"));
+            format!(": line {} needs {name} from the trip before", at.line)
         }
         Bound::Test => ": each trip decides whether another follows".to_owned(),
         Bound::Memory(array, at) => format!(": `{}` in line {} may meet an earlier trip", kernel[array].name, at.line),

@@ -11,8 +11,11 @@ use loopmill_analysis::{Analysis, Chain};
 pub struct Plan {
     /// In program order. None lies within another.
     pub streams: Vec<Stream>,
-    /// With `Chip`, every load outside a stream keeps all of its array.
     pub place: Place,
+    /// A load outside the streams may keep all of an array of up to so many bytes.
+    pub cache_bytes: u32,
+    /// How long before its use a load that fetches ahead begins.
+    pub fetch_cycles: u32,
     /// Float reductions keep their written order, and subnormals their values.
     pub exact: bool,
     /// A pipeline's reductions may be gathered in several partial results.

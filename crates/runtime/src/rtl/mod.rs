@@ -29,6 +29,8 @@ pub struct Simulator {
     pub regions: Vec<(Backing, u32)>,
     pub memory: Memory,
     pub mhz: f64,
+    /// About how many the run takes.
+    pub cycles: f64,
     pub stalls: Option<u64>,
     pub waves: Option<PathBuf>,
 }

@@ -33,6 +33,8 @@ pub(super) fn terms(part: &Part) -> Vec<f64> {
         "lm_plane" => vec![of("WIDTH")],
         "lm_gather" => vec![1.0, of("WIDTH"), of("WIDTH") * of("CYCLES")],
         "lm_cache" => vec![1.0, of("BUS"), of("LINE_BITS").exp2()],
+        "lm_fetch" => vec![1.0, of("BUS")],
+        "lm_requests" => vec![1.0, of("LOADS")],
         "lm_reader" => vec![1.0, of("CACHES")],
         "lm_writer" => vec![1.0, of("BUS")],
         "lm_source" | "lm_sink" => vec![1.0, of("BUS") + of("LANES") * of("ELEMENT")],
@@ -53,6 +55,16 @@ pub(super) fn memories(part: &Part) -> Vec<Memory> {
             let tags = || Memory { width: 22.0, words: of("LINE_BITS").exp2(), ports: Ports::ReadAtOnce };
             vec![clocked(of("BUS"), (of("BEAT_BITS") + of("LINE_BITS")).exp2()), tags()]
         }
+        "lm_fetch" => {
+            let (lines, cycles) = (of("LINE_BITS").exp2(), of("CYCLES"));
+            let tables = [(of("LINE_BITS"), lines), (28.0, lines), (28.0, cycles), (of("LINE_BITS") + 5.0, cycles)];
+            tables
+                .into_iter()
+                .chain([(of("BUS"), lines * of("BEAT_BITS").exp2())])
+                .map(|own| clocked(own.0, own.1))
+                .collect()
+        }
+        "lm_requests" => vec![Memory { width: of("LOADS"), words: 64.0, is_read_into_register: false }],
         "lm_writer" => vec![clocked(1.0 + 1.125 * of("BUS"), 2.0 * of("BURST_BITS").exp2()), clocked(32.0, 4.0)],
         "lm_source" => vec![clocked(of("BUS"), of("QUEUE_BITS").exp2())],
         "lm_sink" => vec![clocked(1.0 + of("BUS") + of("BUS") / of("ELEMENT"), of("QUEUE_BITS").exp2())],
