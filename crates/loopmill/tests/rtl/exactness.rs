@@ -10,7 +10,9 @@ use tempfile::TempDir;
 fn is_exact(outcome: &Result<Value, String>) -> bool {
     is_identical(outcome)
         || outcome.as_ref().is_ok_and(|result| result["check"] == "close")
-        || outcome.as_ref().is_err_and(|messages| ["an FPGA has no", "does not fit ecp5"].iter().any(|why| messages.contains(why)))
+        || outcome
+            .as_ref()
+            .is_err_and(|messages| ["an FPGA has no", "does not fit ecp5"].iter().any(|why| messages.contains(why)))
 }
 
 /// Every other one with stalls, and on a board with a narrow bus.

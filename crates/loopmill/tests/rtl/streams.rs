@@ -1,11 +1,11 @@
 //! Streams whose rows and steps are no multiple of their lanes and depth.
 
-use crate::kernels::{Kernel, assert_all};
 use crate::generate::{self, Random};
+use crate::kernels::{Kernel, assert_all};
 use crate::simulated;
-use tempfile::TempDir;
 use crate::trials::{is_close, is_identical};
 use serde_json::Value;
+use tempfile::TempDir;
 
 fn is_streamed(outcome: &Result<Value, String>) -> bool {
     outcome.as_ref().is_ok_and(|result| result["plan"]["words"].as_str().is_some_and(|words| words.contains("stream")))
@@ -25,7 +25,10 @@ fn a_cascade_with_three_lanes_is_identical() {
 #[test]
 fn strips_and_units_leave_each_others_halos_alone() {
     let kernel = Kernel::named("stencils/heat2d").with("n=37 steps=5");
-    assert_streamed(vec![(kernel, "--exact --set lanes=2 --set depth=2 --set units=2 --set strip=9 --stalls=2")], is_identical);
+    assert_streamed(
+        vec![(kernel, "--exact --set lanes=2 --set depth=2 --set units=2 --set strip=9 --stalls=2")],
+        is_identical,
+    );
 }
 
 #[test]
@@ -39,7 +42,8 @@ fn a_grid_stays_on_the_chip_though_its_rows_are_shorter_than_a_word() {
 #[ignore = "long"]
 fn random_streams_are_identical() {
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
-    let (first, count, folder) = (number("LOOPMILL_TEST_SEED", 0), number("LOOPMILL_TEST_COUNT", 24), TempDir::new().unwrap());
+    let (first, count, folder) =
+        (number("LOOPMILL_TEST_SEED", 0), number("LOOPMILL_TEST_COUNT", 24), TempDir::new().unwrap());
     let planned = (first..).filter_map(|seed: u64| {
         let (path, mut random) = (folder.path().join(format!("random_{seed}.c")), Random(seed));
         std::fs::write(&path, generate::kernel(seed)).unwrap();

@@ -41,6 +41,9 @@ fn a_pipeline_takes_a_term_of_a_float_sum_every_cycle() {
         }";
     let (kernel, options) = simulated([(written(source, &folder), String::new())]).remove(0);
     let result = kernel.call("run", &options).unwrap();
-    assert_eq!((&result["check"], &result["pipelines"][0]["words"]), (&"close".into(), &"II = 1, with interleaved partial results".into()));
+    assert_eq!(
+        (&result["check"], &result["pipelines"][0]["words"]),
+        (&"close".into(), &"II = 1, with interleaved partial results".into())
+    );
     assert!(result["cycles"].as_f64().unwrap() < 1.2 * 4.0 * 3000.0, "{result}");
 }

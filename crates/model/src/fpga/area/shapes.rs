@@ -64,7 +64,7 @@ pub(super) fn memories(part: &Part) -> Vec<Memory> {
                 .map(|own| clocked(own.0, own.1))
                 .collect()
         }
-        "lm_requests" => vec![Memory { width: of("LOADS"), words: 64.0, is_read_into_register: false }],
+        "lm_requests" => vec![Memory { width: of("LOADS"), words: 64.0, ports: Ports::ReadAtOnce }],
         "lm_writer" => vec![clocked(1.0 + 1.125 * of("BUS"), 2.0 * of("BURST_BITS").exp2()), clocked(32.0, 4.0)],
         "lm_source" => vec![clocked(of("BUS"), of("QUEUE_BITS").exp2())],
         "lm_sink" => vec![clocked(1.0 + of("BUS") + of("BUS") / of("ELEMENT"), of("QUEUE_BITS").exp2())],
