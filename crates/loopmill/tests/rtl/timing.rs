@@ -1,6 +1,5 @@
 //! Cycles: a loop's interval, its cause, and the prediction.
 
-use crate::kernels::Kernel;
 use crate::{simulated, written};
 use tempfile::TempDir;
 
