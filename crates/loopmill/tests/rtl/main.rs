@@ -1,5 +1,6 @@
 //! Circuits, through the `loopmill` command and Verilator.
 
+mod area;
 mod arithmetic;
 mod emitted;
 mod exactness;

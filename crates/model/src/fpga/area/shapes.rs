@@ -29,15 +29,24 @@ pub(super) fn terms(part: &Part) -> Vec<f64> {
             vec![(0..a).step_by(24).map(|row| b.min(y.saturating_sub(row)).div_ceil(17) as f64).sum()]
         }
         "lm_control" => vec![1.0, of("ARGUMENTS")],
-        "lm_line" => vec![of("BITS"), of("WIDTH")],
-        "lm_plane" => vec![of("WIDTH")],
-        "lm_gather" => vec![1.0, of("WIDTH"), of("WIDTH") * of("CYCLES")],
+        "lm_line" => vec![of("BITS"), of("WIDTH"), of("WIDTH") * of("SHORT")],
+        "lm_plane" => vec![of("WORDS").log2(), of("WIDTH")],
+        "lm_gather" => vec![of("WIDTH"), of("CYCLES")],
         "lm_cache" => vec![1.0, of("BUS"), of("LINE_BITS").exp2()],
         "lm_fetch" => vec![1.0, of("BUS")],
         "lm_requests" => vec![1.0, of("LOADS")],
         "lm_reader" => vec![1.0, of("CACHES")],
         "lm_writer" => vec![1.0, of("BUS")],
-        "lm_source" | "lm_sink" => vec![1.0, of("BUS") + of("LANES") * of("ELEMENT")],
+        "lm_source" | "lm_sink" => {
+            let (lanes, grain, element) = (of("LANES"), of("GRAIN"), of("ELEMENT"));
+            let ring = (2.0 * (of("BUS") / element + lanes - grain)).log2().ceil();
+            // The cells that pass a multiplexer as the lanes are turned.
+            let turned = match part.name {
+                "lm_sink" => lanes.log2().ceil().exp2() * (lanes / grain).log2().ceil(),
+                _ => (grain.log2() as i32..ring as i32).map(|step| lanes - grain + 2f64.powi(step)).sum(),
+            };
+            vec![1.0, of("ROWS"), element * ring.exp2(), element * turned, element * lanes]
+        }
         _ => vec![1.0],
     }
 }
@@ -67,7 +76,7 @@ pub(super) fn memories(part: &Part) -> Vec<Memory> {
         "lm_requests" => vec![Memory { width: of("LOADS"), words: 64.0, ports: Ports::ReadAtOnce }],
         "lm_writer" => vec![clocked(1.0 + 1.125 * of("BUS"), 2.0 * of("BURST_BITS").exp2()), clocked(32.0, 4.0)],
         "lm_source" => vec![clocked(of("BUS"), of("QUEUE_BITS").exp2())],
-        "lm_sink" => vec![clocked(1.0 + of("BUS") + of("BUS") / of("ELEMENT"), of("QUEUE_BITS").exp2())],
+        "lm_sink" => vec![clocked(of("BUS") + of("BUS") / of("ELEMENT"), of("QUEUE_BITS").exp2())],
         _ => Vec::new(),
     }
 }
