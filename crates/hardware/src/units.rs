@@ -1,6 +1,6 @@
 //! The pipelined arithmetic units in `rtl/units`, and which of them computes an operation.
 //!
-//! A unit has the ports `clk`, `en`, an input for each operand (`a`, `b`) and the registered output `y`. It takes new
+//! A unit has the ports `clk`, `en`, an input for each operand (`a`, `b`, `c`) and the registered output `y`. It takes new
 //! operands in every cycle in which `en` is high, and holds still in the others.
 
 use loopmill_affine::Ranges;
@@ -125,6 +125,8 @@ fn function(math: Math, ty: Type, style: Style) -> Option<Unit> {
         Math::Round => whole(3),
         Math::Rint => whole(4),
         Math::Ldexp => float_unit("lm_float_scale", ty, &[], [8, 8]),
+        Math::Nextafter => float_unit("lm_float_next", ty, &[], [2, 2]),
+        Math::Fma => float_unit("lm_float_fused", ty, &[], [19, 21]),
         Math::Logb => float_unit("lm_float_exponent", ty, &[], [10, 10]),
         _ => None,
     }
@@ -151,8 +153,10 @@ const FILES: &[(&str, &str, &str)] = files! {
     lm_float_extreme
     lm_float_finish
     lm_float_from_int
+    lm_float_fused
     lm_float_multiply
     lm_float_narrow
+    lm_float_next
     lm_float_pack
     lm_float_scale
     lm_float_sqrt

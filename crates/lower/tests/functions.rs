@@ -42,6 +42,8 @@ functions! {
     Asinh asinh(x) 3.0 3.0,
     Acosh acosh(x) 3.0 3.0,
     Atanh atanh(x) 3.0 3.0,
+    Erf erf(x) 2.0 2.0,
+    Erfc erfc(x) 8.0 10.0,
     Cbrt cbrt(x) 1.0 4.0,
     Hypot hypot(x, y) 1.5 1.0,
     Fdim fdim(x, y) 0.0 0.0,
@@ -253,17 +255,5 @@ fn constant_powers_agree_with_libm() {
                 assert!(ulps(ty, expansion.at(&[x], false), pow(x, power)) <= 3.0, "{ty} {x:?}^{power}");
             }
         }
-    }
-}
-
-#[test]
-fn fma_rounds_once() {
-    let (expansion, mut random) = (Expansion::new(Math::Fma, Type::F32, None), Random(3));
-    for index in 0..5_000 {
-        let [x, y, z] = [(); 3].map(|()| random.number(Type::F32) as f32);
-        // 3 x is often a tie, which an addend far below it must break.
-        let [y, z] = [[y, z], [y, -x * y], [3.0, x * z * 1e-20]][index % 3];
-        let got = expansion.at(&[x, y, z].map(f64::from), false);
-        assert_eq!(ulps(Type::F32, got, x.mul_add(y, z).into()), 0.0, "{x:?} {y:?} {z:?}");
     }
 }

@@ -47,7 +47,7 @@ fn module(cases: &[Case]) -> String {
         let parameters = if parameters.is_empty() { String::new() } else { format!("#({})", parameters.join(", ")) };
         let suffix = if case.behavioural { "_model" } else { "" };
         write!(text, "    {}{suffix} {parameters} unit{index} (.clk(clk), .en(stimulus[0])", case.unit.module).unwrap();
-        for (port, &(_, ty, word)) in ["a", "b"].iter().zip(&case.operands) {
+        for (port, &(_, ty, word)) in ["a", "b", "c"].iter().zip(&case.operands) {
             let (at, width) = (64 * word, bits(ty));
             let sign = if ty.is_signed_int() { format!("stimulus[{}]", at + width - 1) } else { "1'b0".to_owned() };
             let fill = case.widened.map_or(String::new(), |wide| format!("{{{}{{{sign}}}}}, ", bits(wide) - width));

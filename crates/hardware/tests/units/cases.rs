@@ -7,6 +7,8 @@ use loopmill_ir::{BinOp, Cmp, Math, Op, Scalar, Type, Value, Values};
 unsafe extern "C" {
     safe fn ldexp(x: f64, power: i32) -> f64;
     safe fn logb(x: f64) -> f64;
+    safe fn nextafter(x: f64, to: f64) -> f64;
+    safe fn nextafterf(x: f32, to: f32) -> f32;
 }
 
 pub struct Case {
@@ -67,9 +69,9 @@ pub fn all() -> Vec<Case> {
         for cmp in [Cmp::Lt, Cmp::Le, Cmp::Eq, Cmp::Ne] {
             add(&[ty, ty], &|values, x| values.compare(cmp, x[0], x[1]));
         }
-        use Math::{Ceil, Floor, Fmax, Fmin, Ldexp, Logb, Rint, Round, Sqrt, Trunc};
-        for math in [Sqrt, Floor, Ceil, Trunc, Round, Rint, Logb, Fmin, Fmax, Ldexp] {
-            let types = [ty, if math == Ldexp { Type::I32 } else { ty }];
+        use Math::{Ceil, Floor, Fma, Fmax, Fmin, Ldexp, Logb, Nextafter, Rint, Round, Sqrt, Trunc};
+        for math in [Sqrt, Floor, Ceil, Trunc, Round, Rint, Logb, Fmin, Fmax, Ldexp, Nextafter, Fma] {
+            let types = [ty, if math == Ldexp { Type::I32 } else { ty }, ty];
             add(&types[..math.arity()], &|values, x| values.call(math, x.to_vec()));
         }
         for int in [Type::I8, Type::U8, Type::I16, Type::U16].into_iter().chain(wide) {
@@ -85,12 +87,20 @@ pub fn all() -> Vec<Case> {
 impl Case {
     pub fn check(&self, stimulus: &Stimulus, result: u64) {
         let operand = |&(_, ty, word): &(Value, Type, usize)| scalar(ty, stimulus[word]);
-        let (a, b) = (operand(&self.operands[0]), operand(&self.operands[self.operands.len() - 1]));
-        let expected = if self.flush { self.flushed(a, b) } else { self.exact(a, b) };
+        let [a, b, c] = [0, 1, 2].map(|at| operand(&self.operands[at.min(self.operands.len() - 1)]));
+        let [x, y, z] = [a, b, c].map(Scalar::as_f64);
+        let expected = match (&self.op, self.ty) {
+            (Op::Call(Math::Fma, _), Type::F32) => {
+                Scalar::float(self.ty, (x as f32).mul_add(y as f32, z as f32).into())
+            }
+            (Op::Call(Math::Fma, _), _) => Scalar::float(self.ty, x.mul_add(y, z)),
+            _ if self.flush => self.flushed(a, b),
+            _ => self.exact(a, b),
+        };
         let got = scalar(self.ty, result);
         assert!(
             got == expected || (got.as_f64().is_nan() && expected.as_f64().is_nan()),
-            "{:?} (behavioural: {}) of {a} and {b} gives {got}, not {expected}",
+            "{:?} (behavioural: {}) of {a}, {b} and {c} gives {got}, not {expected}",
             self.unit,
             self.behavioural
         );
@@ -110,6 +120,8 @@ impl Case {
             Op::Call(Math::Fmin | Math::Fmax, _) if x.is_nan() || y.is_nan() => float(if x.is_nan() { y } else { x }),
             Op::Call(Math::Fmin, _) => float(std::cmp::min_by(x, y, f64::total_cmp)),
             Op::Call(Math::Fmax, _) => float(std::cmp::max_by(x, y, f64::total_cmp)),
+            Op::Call(Math::Nextafter, _) if self.ty == Type::F32 => float(nextafterf(x as f32, y as f32).into()),
+            Op::Call(Math::Nextafter, _) => float(nextafter(x, y)),
             Op::Call(Math::Ldexp, _) => by_both(float(ldexp(x, y as i32))),
             Op::Call(Math::Logb, _) => by_both(float(logb(x))),
             _ => by_ir(),

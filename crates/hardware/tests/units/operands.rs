@@ -2,17 +2,17 @@
 
 use loopmill_ir::{Scalar, Type};
 
-/// One cycle's inputs: the enable, then a pair each of f32, f64, 32-bit and 64-bit integers.
-pub type Stimulus = [u64; 9];
+/// One cycle's inputs: the enable, then three each of f32 and f64, and a pair each of 32-bit and 64-bit integers.
+pub type Stimulus = [u64; 11];
 
 /// Where in a [`Stimulus`] the operand at `position` comes from.
 pub fn word(ty: Type, position: usize) -> usize {
     position
         + match ty {
             Type::F32 => 1,
-            Type::F64 => 3,
-            Type::I64 | Type::U64 => 7,
-            _ => 5,
+            Type::F64 => 4,
+            Type::I64 | Type::U64 => 9,
+            _ => 7,
         }
 }
 
@@ -31,7 +31,8 @@ impl Random {
     pub fn stimulus(&mut self) -> Stimulus {
         let enable = u64::from(self.below(8) != 0);
         let ([a, b], [c, d]) = (self.floats(Type::F32), self.floats(Type::F64));
-        [enable, a, b, c, d, self.int(32), self.int(32), self.int(64), self.int(64)]
+        let addends = [self.addend(Type::F32, a, b), self.addend(Type::F64, c, d)];
+        [enable, a, b, addends[0], c, d, addends[1], self.int(32), self.int(32), self.int(64), self.int(64)]
     }
 
     /// SplitMix64.
@@ -72,6 +73,21 @@ impl Random {
             2 => self.around(0, 300) as u64,
             3 => self.around(0, 2200) as u64,
             _ => self.pattern(width),
+        }
+    }
+
+    /// For the product of `a` and `b`: one that cancels it, overlaps it at either end, or has nothing to do with it.
+    fn addend(&mut self, ty: Type, a: u64, b: u64) -> u64 {
+        let (product, fraction) =
+            (scalar(ty, a).as_f64() * scalar(ty, b).as_f64(), if ty == Type::F32 { 23 } else { 52 });
+        let negated = if ty == Type::F32 { (-product as f32).to_bits().into() } else { (-product).to_bits() };
+        match self.below(4) {
+            0 => self.around(negated as i64, 2) as u64,
+            1 => self.floats(ty)[0],
+            _ => {
+                let exponent = self.around((negated >> fraction) as i64, 3 * fraction as i64) as u64;
+                ((exponent << fraction) | self.pattern(fraction)) ^ (self.below(2) << (8 * ty.bytes() - 1))
+            }
         }
     }
 

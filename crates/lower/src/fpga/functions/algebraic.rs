@@ -1,8 +1,8 @@
-//! Roots, remainders and the fused multiply-add.
+//! Roots and remainders.
 
 use super::number::{Number, two_to};
 use super::polynomial::series;
-use loopmill_ir::{Math, Type};
+use loopmill_ir::Math;
 
 pub fn hypot<'a>(x: Number<'a>, y: Number<'a>) -> Number<'a> {
     // Scaled so that the greater square neither overflows nor underflows.
@@ -64,14 +64,4 @@ pub fn remainder<'a>(x: Number<'a>, y: Number<'a>) -> Number<'a> {
         let (half, odd) = (divisor * 0.5, (quotient * 0.5).call(Math::Trunc).lt(quotient * 0.5));
         rest.unless(rest.gt(half) | (rest.eq(half) & odd), rest - divisor)
     })
-}
-
-/// In f64, where the product is exact. A sum that was rounded onto a tie of f32 is moved back off it.
-pub fn fma_f32<'a>(x: Number<'a>, y: Number<'a>, z: Number<'a>) -> Number<'a> {
-    let (product, z) = (x.cast(Type::F64) * y.cast(Type::F64), z.cast(Type::F64));
-    let sum = product + z;
-    let from_z = sum - product;
-    let error = (product - (sum - from_z)) + (z - from_z);
-    let may_tie = sum.halves().0.eq(sum) & !error.eq(0.0);
-    sum.unless(may_tie, sum + (sum * two_to(-40)).copysign(error)).cast(Type::F32)
 }

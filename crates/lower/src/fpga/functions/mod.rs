@@ -5,6 +5,7 @@ mod algebraic;
 mod cheaper;
 mod constants;
 mod exponential;
+mod gaussian;
 mod logarithm;
 mod number;
 mod polynomial;
@@ -53,12 +54,13 @@ fn function<'a>(math: Math, args: &[Number<'a>]) -> Option<Number<'a>> {
         (Math::Acos, &[x]) => trigonometric::acos(x),
         (Math::Atan, &[x]) => trigonometric::atan(x),
         (Math::Atan2, &[y, x]) => trigonometric::atan2(y, x),
+        (Math::Erf, &[x]) => gaussian::erf(x),
+        (Math::Erfc, &[x]) => gaussian::erfc(x),
         (Math::Fdim, &[x, y]) => x.le(y).select(x.like(0.0), x - y),
         (Math::Hypot, &[x, y]) => algebraic::hypot(x, y),
         (Math::Cbrt, &[x]) => algebraic::cbrt(x),
         (Math::Fmod, &[x, y]) => algebraic::fmod(x, y),
         (Math::Remainder, &[x, y]) => algebraic::remainder(x, y),
-        (Math::Fma, &[x, y, z]) if x.ty() == Type::F32 => algebraic::fma_f32(x, y, z),
         _ => return None,
     })
 }
