@@ -12,7 +12,7 @@ module lm_delay #(
     generate
         if (CYCLES == 1) begin : single
             always @(posedge clk) if (en) y <= a;
-        end else if (CYCLES <= 4 || WIDTH < 8 && CYCLES <= 16) begin : shifted
+        end else if (CYCLES <= 3 || WIDTH < 8 && CYCLES <= 16) begin : shifted
             reg [WIDTH*(CYCLES-1)-1:0] line;
             always @(posedge clk) if (en) {y, line} <= {line, a};
         end else begin : ring

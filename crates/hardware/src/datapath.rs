@@ -75,7 +75,7 @@ impl<'a> Datapath<'a> {
     /// A new register for `leaf`, which is set from one of two signals.
     pub fn register(&mut self, leaf: Value) -> String {
         let name = self.name_for(leaf);
-        self.netlist.register(&name, self.width_of(leaf));
+        self.netlist.uncounted_register(&name, self.width_of(leaf));
         self.netlist.count("choice", &[("W", self.width_of(leaf).into()), ("CONSTANT", 0)]);
         self.bind(leaf, &name);
         name

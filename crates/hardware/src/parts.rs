@@ -21,7 +21,9 @@ pub(crate) fn of_operator(values: &Values, value: Value, style: Style, widths: &
     let is_power = fixed.is_some_and(|own| own.ty().is_float() && own.as_f64().to_bits() << 12 == 0);
     let constant = ("CONSTANT", i64::from(fixed.is_some()) + i64::from(is_power));
     if let Some(mut unit) = units::unit(values, value, style) {
-        unit.parameters.push(constant);
+        // A float that is compared with itself is only tested for NaN.
+        let is_test = matches!(*values.op(value), Op::Compare(_, a, b) if a == b);
+        unit.parameters.push(if is_test { ("CONSTANT", 2) } else { constant });
         if unit.module == "lm_int_multiply" {
             let [a, b] = [0, 1].map(|place| widths.significant(operands[place]).into());
             unit.parameters.extend([("A", a), ("B", b), ("Y", length(read).into())]);
@@ -42,7 +44,8 @@ pub(crate) fn of_operator(values: &Values, value: Value, style: Style, widths: &
         Op::Select(..) => vec![("choice", live)],
         _ => Vec::new(),
     };
-    let registers = (latency(values, value, style) == Some(1)).then_some(("register", live));
+    let is_registered = latency(values, value, style) == Some(1) && logic.iter().all(|own| own.0 != "choice");
+    let registers = is_registered.then_some(("register", live));
     let part = |(name, width): (_, u32)| Part { name, parameters: vec![("W", width.into()), constant] };
     logic.into_iter().chain(registers).map(part).collect()
 }

@@ -3,8 +3,9 @@ module register #(parameter W = 1) (input clk, input en, input [W-1:0] a, output
     always @(posedge clk) if (en) y <= a;
 endmodule
 
-module choice #(parameter W = 1) (input c, input [W-1:0] a, input [W-1:0] b, output [W-1:0] y);
-    assign y = c ? a : b;
+// With its register, whose reset does the work if an operand is constant.
+module choice #(parameter W = 1) (input clk, input en, input c, input [W-1:0] a, input [W-1:0] b, output reg [W-1:0] y);
+    always @(posedge clk) if (en) y <= c ? a : b;
 endmodule
 
 module bitwise #(parameter W = 1) (input [W-1:0] a, input [W-1:0] b, output [W-1:0] y);

@@ -9,7 +9,7 @@ pub(super) fn parameter(part: &Part, name: &str) -> f64 {
 }
 
 fn is_ring(delay: &Part) -> bool {
-    parameter(delay, "CYCLES") > if parameter(delay, "WIDTH") < 8.0 { 16.0 } else { 4.0 }
+    parameter(delay, "CYCLES") > if parameter(delay, "WIDTH") < 8.0 { 16.0 } else { 3.0 }
 }
 
 /// Its logic is a weighted sum of these. A part that is not named here costs what the nearest measured one does.
