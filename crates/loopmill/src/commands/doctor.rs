@@ -50,7 +50,7 @@ pub fn doctor() -> Report {
         format!("{}, {} multiprocessors, {memory}; NVRTC {major}.{minor}", card.name, card.multiprocessors)
     };
     let tool = |tool: Tool| Finding::of(tool.name(), tool.find().and_then(|found| found.version()));
-    // Their WebAssembly builds are compiled when first started, which takes too long here.
+    // These are slow to start: a WebAssembly build is first compiled, and cocotb loads Python.
     let located = |tool: Tool| Finding::of(tool.name(), tool.find().map(|found| found.path.display().to_string()));
     let findings = [
         Finding::of("cpu", Ok(processor)),
@@ -75,6 +75,8 @@ pub fn doctor() -> Report {
         tool(Tool::Yosys),
         located(Tool::Nextpnr),
         located(Tool::Ecppack),
+        tool(Tool::Icarus),
+        located(Tool::Cocotb),
         Finding::of("cache", Cache::open().map(|cache| cache.folder().display().to_string())),
     ];
     let mut table = Table::default();

@@ -54,19 +54,43 @@ fn a_folder_with_other_files_and_a_device_that_is_no_fpga_are_refused() {
     sandbox.call("synth kernel.c --device cpu").fails(2, &["needs an FPGA"]);
 }
 
+const TOOLS: [&str; 6] = ["verilator", "iverilog", "yosys", "nextpnr-ecp5", "ecppack", "cocotb"];
+
+fn finding<'a>(report: &'a Value, name: &str) -> &'a Value {
+    report["findings"].as_array().unwrap().iter().find(|finding| finding["name"] == name).unwrap()
+}
+
 #[test]
-fn without_yosys_it_says_how_to_get_it() {
+fn doctor_finds_the_tools() {
+    let report = Sandbox::new().json("doctor");
+    for tool in TOOLS {
+        assert_eq!(finding(&report, tool)["found"], true, "{tool}");
+    }
+}
+
+#[test]
+fn without_a_tool_it_says_how_to_get_it() {
     let sandbox = Sandbox::with(SCALE);
     // Away from the repository's tools, and with a `PATH` for the C compiler alone.
     succeeds(Command::new("cp").arg(env!("CARGO_BIN_EXE_loopmill")).arg(sandbox.path("loopmill")));
     script(&sandbox, "my-cc", &format!("PATH='{}' exec cc \"$@\"", path()));
-    let mut command = Command::new(sandbox.path("loopmill"));
-    command.args(["synth", "kernel.c"]).current_dir(sandbox.path(""));
-    command
-        .envs([("PATH", "none"), ("CC", "my-cc"), ("LOOPMILL_CACHE", "cache")].map(|own| (own.0, sandbox.path(own.1))));
-    let ran = command.output().unwrap();
-    assert_has(&String::from_utf8_lossy(&ran.stderr), &["`yosys` is missing", "install-tools"]);
-    assert_eq!(ran.status.code(), Some(4));
+    let call = |line: &str| {
+        let settings = [("PATH", "none"), ("CC", "my-cc"), ("LOOPMILL_CACHE", "cache")];
+        let mut command = Command::new(sandbox.path("loopmill"));
+        command.args(line.split(' ')).current_dir(sandbox.path(""));
+        command.envs(settings.map(|own| (own.0, sandbox.path(own.1)))).output().unwrap()
+    };
+    for (line, lack) in
+        [("synth kernel.c", "`yosys` is missing"), ("run kernel.c --target rtl", "`verilator` is missing")]
+    {
+        let ran = call(line);
+        assert_has(&String::from_utf8_lossy(&ran.stderr), &[lack, "install-tools"]);
+        assert_eq!(ran.status.code(), Some(4));
+    }
+    let report = serde_json::from_slice(&call("doctor --json").stdout).unwrap();
+    for tool in TOOLS {
+        assert_has(finding(&report, tool)["help"].as_str().unwrap(), &["install-tools"]);
+    }
 }
 
 fn assert_mapped(device: &str) {
