@@ -77,12 +77,21 @@ fn times(x: Number<'_>, factor: Option<f64>) -> Option<Number<'_>> {
 
 /// Only a NaN changes `x`, and +0 if it is -0.
 fn plus_void<'a>(x: Number<'a>, void: Number<'a>) -> Number<'a> {
-    let turns_positive = || x.eq(0.0) & x.like(1.0).copysign(void).eq(1.0);
     match void.known() {
         Some(zero @ 0.0) if zero.is_sign_negative() => x,
         Some(0.0) => x.unless(x.eq(0.0), 0.0),
         Some(_) => void,
-        None => x.unless(turns_positive(), 0.0).unless(!void.eq(void), f64::NAN),
+        None => x.unless(x.eq(0.0) & x.like(1.0).copysign(void).eq(1.0), 0.0).unless(is_nan(void), f64::NAN),
+    }
+}
+
+/// By the conditions that made `void`, so that only its sign needs a register.
+fn is_nan(void: Number<'_>) -> Number<'_> {
+    match void.op() {
+        Op::Unary(_, of) => is_nan(void.other(of)),
+        Op::Call(_, of) => is_nan(void.other(of[0])),
+        Op::Select(holds, a, b) => void.other(holds).select(is_nan(void.other(a)), is_nan(void.other(b))),
+        _ => !void.eq(void),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Values with operators, so that a formula reads as one.
 
-use loopmill_ir::{BinOp, Cmp, Math, Scalar, Type, UnOp, Value, Values};
+use loopmill_ir::{BinOp, Cmp, Math, Op, Scalar, Type, UnOp, Value, Values};
 use std::cell::RefCell;
 use std::ops;
 
@@ -44,6 +44,15 @@ impl<'a> Number<'a> {
 
     pub fn value(self) -> Value {
         self.value
+    }
+
+    pub fn op(self) -> Op {
+        self.values.borrow().op(self.value).clone()
+    }
+
+    /// Another value of the same graph.
+    pub fn other(self, value: Value) -> Self {
+        Self { value, ..self }
     }
 
     pub fn ty(self) -> Type {
