@@ -23,6 +23,18 @@ pub struct Settings {
     pub level: Option<Level>,
     /// The bits of the widest vector that a CPU is to use.
     pub vector: Option<u32>,
+    /// Cells that wait for their neighbours run as a wavefront.
+    pub skew: Option<bool>,
+    /// Stores to places that come from data run side by side.
+    pub scatter: Option<bool>,
+    /// Cells that all go through the same data do so together.
+    pub pairs: Option<bool>,
+    /// A long reduction among few cells is cut in parts.
+    pub split: Option<bool>,
+    /// The trips of a serial loop that would do nothing are found in parallel.
+    pub sift: Option<bool>,
+    /// A GPU runs the outer control itself.
+    pub resident: Option<bool>,
 }
 
 /// Where an FPGA keeps the grid between passes.
@@ -66,6 +78,12 @@ impl Settings {
             ("tile", _) => self.tile = Some(value.split('x').map(count).collect::<Result<_, _>>()?),
             ("fuse", _) => self.fuse = Some(switch()?),
             ("window", _) => self.window = Some(switch()?),
+            ("skew", _) => self.skew = Some(switch()?),
+            ("scatter", _) => self.scatter = Some(switch()?),
+            ("pairs", _) => self.pairs = Some(switch()?),
+            ("split", _) => self.split = Some(switch()?),
+            ("sift", _) => self.sift = Some(switch()?),
+            ("resident", _) => self.resident = Some(switch()?),
             ("place", "chip") => self.place = Some(Place::Chip),
             ("place", "dram") => self.place = Some(Place::Dram),
             ("place", "host") => self.place = Some(Place::Host),
@@ -77,7 +95,8 @@ impl Settings {
             ("vector", "128" | "256" | "512") => self.vector = Some(count(value)?),
             ("vector", _) => return Err(format!("`vector` takes 128, 256 or 512 bits, not `{value}`")),
             _ => {
-                let keys = "lanes, depth, units, tile, strip, fuse, window, place, level and vector";
+                let keys = "lanes, depth, units, tile, strip, fuse, window, place, level, vector, \
+                            skew, scatter, pairs, split, sift and resident";
                 return Err(format!("there is no choice `{key}`; the choices are {keys}"));
             }
         }
@@ -86,5 +105,10 @@ impl Settings {
 
     pub fn level(&self) -> Level {
         self.level.unwrap_or(Level::Advanced)
+    }
+
+    /// Whether a technique of this `level` may be used, given its own `switch`.
+    pub fn allows(&self, switch: Option<bool>, level: Level) -> bool {
+        self.level() >= level && switch != Some(false)
     }
 }
