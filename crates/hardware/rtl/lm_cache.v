@@ -1,5 +1,6 @@
 // The lines that one load keeps of an array. `element` follows `offset` by two enabled cycles, and `missing` holds
-// the whole circuit until it is there. The array's stores update the lines too.
+// the whole circuit until it is there. The array's stores update the lines too, and it may be filled with a
+// line that another cache has asked for.
 module lm_cache #(
     parameter ELEMENT = 32,
     parameter BUS = 512,
@@ -20,6 +21,7 @@ module lm_cache #(
     output reg                wants,
     output wire [       39:0] burst,
     input  wire               fill,
+    input  wire [       31:0] fill_at,
     input  wire [    BUS-1:0] fill_word
 );
     localparam LANES = BUS / ELEMENT;
@@ -38,11 +40,13 @@ module lm_cache #(
     reg [BEAT_BITS-1:0] beat;
 
     wire [LINE_BITS-1:0] sought_line = sought[TAG_AT-1:LINE_AT];
-    wire [LINE_BITS-1:0] missed_line = missed[TAG_AT-1:LINE_AT];
+    wire [31:LINE_AT] arriving = fill_at[31-WORD_AT:BEAT_BITS];
+    wire is_wanted = wants && arriving == missed[31:LINE_AT], unused = &{1'b0, fill_at};
+    wire [LINE_BITS-1:0] fill_line = arriving[TAG_AT-1:LINE_AT];
     wire [LINE_BITS-1:0] store_line = store_offset[TAG_AT-1:LINE_AT];
     wire misses = looking && !(filled[sought_line] && tags[sought_line] == sought[31:TAG_AT]);
     wire updates = store && filled[store_line] && tags[store_line] == store_offset[31:TAG_AT];
-    wire [TAG_AT-1:WORD_AT] written = fill ? {missed_line, beat} : store_offset[TAG_AT-1:WORD_AT];
+    wire [TAG_AT-1:WORD_AT] written = fill ? {fill_line, beat} : store_offset[TAG_AT-1:WORD_AT];
     // While the circuit holds, the word is read again, since a fill may have brought it.
     wire [TAG_AT-1:WORD_AT] read = en ? offset[TAG_AT-1:WORD_AT] : sought[TAG_AT-1:WORD_AT];
     assign burst = {LENGTH, {WORD_AT{1'b0}}, missed[31:LINE_AT], {BEAT_BITS{1'b0}}};
@@ -63,11 +67,11 @@ module lm_cache #(
             element <= word[sought[WORD_AT-1:0]*ELEMENT+:ELEMENT];
         end else if (fill) begin
             beat <= beat + 1;
-            if (beat == missed[LINE_AT-1:WORD_AT]) element <= fill_word[missed[WORD_AT-1:0]*ELEMENT+:ELEMENT];
+            if (is_wanted && beat == missed[LINE_AT-1:WORD_AT]) element <= fill_word[missed[WORD_AT-1:0]*ELEMENT+:ELEMENT];
             if (&beat) begin
-                wants <= 0;
-                filled[missed_line] <= 1;
-                tags[missed_line] <= missed[31:TAG_AT];
+                wants <= wants && !is_wanted;
+                filled[fill_line] <= 1;
+                tags[fill_line] <= arriving[31:TAG_AT];
             end
         end else if (!wants) begin
             missing <= 0;

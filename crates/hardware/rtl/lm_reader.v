@@ -11,6 +11,8 @@ module lm_reader #(
     input  wire [   CACHES-1:0] wants,
     input  wire [40*CACHES-1:0] bursts,
     output wire [   CACHES-1:0] fill,
+    // The first bus word of the line that is on its way.
+    output reg  [         31:0] fill_at,
     output reg                  arvalid,
     input  wire                 arready,
     output reg  [         63:0] araddr,
@@ -35,7 +37,7 @@ module lm_reader #(
         if (arready) arvalid <= 0;
         if (rvalid && rlast) served <= 0;
         if (served == 0 && wants != 0 && stored) begin
-            {served, arvalid, arlen} <= {first, 1'b1, burst[39:32]};
+            {served, arvalid, arlen, fill_at} <= {first, 1'b1, burst};
             araddr <= base + ({32'b0, burst[31:0]} << BYTE_BITS);
         end
         if (reset) {served, arvalid} <= 0;

@@ -3,7 +3,8 @@
 module lm_writer #(
     parameter ELEMENT = 32,
     parameter BUS = 512,
-    parameter BURST_BITS = 4
+    parameter BURST_BITS = 4,
+    parameter QUEUE_BITS = 5
 ) (
     input  wire               clk,
     input  wire               reset,
@@ -45,11 +46,11 @@ module lm_writer #(
     wire words_full, words_empty, bursts_full, bursts_empty;
     wire [31:WORD_AT] sent_start;
     wire [BURST_BITS-1:0] sent_length;
-    lm_fifo #(.WIDTH(1 + BUS / 8 + BUS), .BITS(BURST_BITS + 1)) word_queue (
+    lm_fifo #(.WIDTH(1 + BUS / 8 + BUS), .BITS(QUEUE_BITS)) word_queue (
         .clk(clk), .reset(reset), .push(pushes), .word({ends, strobes, word}), .full(words_full),
         .pop(wvalid && wready), .first({wlast, wstrb, wdata}), .empty(words_empty)
     );
-    lm_fifo #(.WIDTH(32 - WORD_AT + BURST_BITS), .BITS(2)) burst_queue (
+    lm_fifo #(.WIDTH(32 - WORD_AT + BURST_BITS), .BITS(QUEUE_BITS - BURST_BITS + 1)) burst_queue (
         .clk(clk), .reset(reset), .push(pushes && ends), .word({start, before_it}), .full(bursts_full),
         .pop(awvalid && awready), .first({sent_start, sent_length}), .empty(bursts_empty)
     );

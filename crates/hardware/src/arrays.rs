@@ -1,15 +1,13 @@
 //! Arrays in block RAM, and those behind AXI4 masters with a cache for each load.
 
-use crate::datapath::{bits, literal, width};
+use crate::datapath::{bits, literal};
 use crate::fetches::Fetches;
 use crate::masters::{Master, Masters};
 use crate::netlist::{Netlist, plain};
+use crate::writers::{self, Store};
 use loopmill_ir::{ArrayId, Known, Storage, Type};
 use loopmill_lower::fpga::{Cache, Design, Home};
-use std::collections::BTreeMap;
-
-/// The longest write burst, which must not exceed 4 KiB.
-const BURST_BITS: i64 = 4;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) struct Request {
     pub when: String,
@@ -19,13 +17,18 @@ pub(crate) struct Request {
 
 #[derive(Default)]
 pub(crate) struct Arrays {
-    /// For each array on the board, the prefix of each cache's signals.
-    caches: BTreeMap<ArrayId, Vec<String>>,
-    stores: BTreeMap<ArrayId, Vec<(Request, String)>>,
-    /// Tokens at which all stores must leave, and those at which all caches must forget.
+    /// For each array on the board, its caches with the prefix of their signals.
+    caches: BTreeMap<ArrayId, Vec<(String, Cache)>>,
+    /// By array and writer.
+    stores: BTreeMap<ArrayId, Vec<Vec<Store>>>,
+    /// Tokens at which all stores must leave, and those at which an array's caches must forget.
     pub flushes: Vec<String>,
-    pub stale: Vec<String>,
+    stale: BTreeMap<ArrayId, BTreeSet<String>>,
     pub fetches: Fetches,
+}
+
+fn any<'a>(first: &str, others: impl IntoIterator<Item = &'a String>) -> String {
+    others.into_iter().fold(first.to_owned(), |any, own| format!("{any} || {own}"))
 }
 
 pub(crate) fn name(design: &Design, array: ArrayId) -> String {
@@ -79,11 +82,10 @@ impl Arrays {
             let signals = [("element", element), ("missing", 1), ("wants", 1), ("burst", 40), ("fill", 1)];
             let signal = |port: &str| if port == "element" { own.clone() } else { format!("{own}_{port}") };
             signals.iter().for_each(|&(port, width)| netlist.wire(&signal(port), width));
-            let shared =
-                ["store", "store_offset", "store_value", "fill_word"].map(|port| (port, format!("{name}_{port}")));
+            let shared = ["clear", "store", "store_offset", "store_value", "fill_at", "fill_word"]
+                .map(|port| (port, format!("{name}_{port}")));
             let named: Vec<_> = signals.iter().map(|&(port, _)| (port, signal(port))).chain(shared).collect();
-            let mut ports =
-                vec![("clk", "clk"), ("en", "en"), ("clear", "stale"), ("load", &of.when), ("offset", &of.offset)];
+            let mut ports = vec![("clk", "clk"), ("en", "en"), ("load", &of.when), ("offset", &of.offset)];
             ports.extend(named.iter().map(|(port, signal)| (*port, signal.as_str())));
             let sizes = [
                 ("ELEMENT", element),
@@ -92,102 +94,79 @@ impl Arrays {
                 ("LINE_BITS", cache.lines.ilog2()),
             ];
             netlist.instance("lm_cache", &sizes.map(|(name, size)| (name, size.into())), &ports);
-            self.caches.entry(array).or_default().push(own.clone());
+            self.caches.entry(array).or_default().push((own.clone(), cache));
         }
         own
     }
 
-    pub fn store(&mut self, array: ArrayId, request: Request, value: String) {
-        self.stores.entry(array).or_default().push((request, value));
+    pub fn store(&mut self, array: ArrayId, writer: u32, request: Request, value: String) {
+        let writers = self.stores.entry(array).or_default();
+        writers.resize_with(writers.len().max(writer as usize + 1), Vec::new);
+        writers[writer as usize].push((request, value));
+    }
+
+    /// At `token`, the caches of `arrays` forget their lines.
+    pub fn outdate(&mut self, arrays: impl Iterator<Item = ArrayId>, token: &str) {
+        arrays.for_each(|array| _ = self.stale.entry(array).or_default().insert(token.to_owned()));
     }
 
     /// Adds the arrays that loads and stores have named. One on the board needs a signal `NAME_base`.
     pub fn finish(self, netlist: &mut Netlist, design: &Design, masters: &mut Masters) {
-        let any =
-            |first: &str, others: &[String]| others.iter().fold(first.to_owned(), |any, own| format!("{any} || {own}"));
-        for (name, expression) in [("flushes", any("finishing", &self.flushes)), ("stale", any("clear", &self.stale))] {
-            netlist.wire(name, 1);
-            netlist.assign(name, &expression);
-            netlist.may_be_unused(name);
-        }
+        netlist.define("flushes", 1, &any("finishing", &self.flushes));
+        netlist.may_be_unused("flushes");
         for (&array, &home) in &design.homes {
-            if home == Home::Board && !self.caches.contains_key(&array) && !self.stores.contains_key(&array) {
+            let stores = self.stores.get(&array).map_or(&[][..], Vec::as_slice);
+            if home == Home::Board && !self.caches.contains_key(&array) && stores.is_empty() {
                 continue;
             }
             netlist.comment(&format!("The array {}.", plain(&design.kernel[array].name)));
-            self.merge_stores(netlist, design, array);
+            writers::choose(netlist, design, array, &name(design, array), stores.first().map_or(&[], Vec::as_slice));
             match home {
                 Home::Chip(length) => on_chip(netlist, design, array, length),
-                Home::Board => self.on_board(netlist, design, array, masters),
+                Home::Board => self.on_board(netlist, design, array, stores, masters),
             }
         }
         self.fetches.finish(netlist, design, masters);
     }
 
-    /// No two stores to an array fall into the same cycle.
-    fn merge_stores(&self, netlist: &mut Netlist, design: &Design, array: ArrayId) {
-        let (name, element) = (name(design, array), element_bits(design, array));
-        let stores = self.stores.get(&array).map_or(&[][..], Vec::as_slice);
-        let padding = element - width(design.kernel[array].element);
-        let chosen = |width: u32, of: &dyn Fn(&(Request, String)) -> String| match stores.split_last() {
-            Some((last, others)) => {
-                others.iter().map(|own| format!("{} ? {} : ", own.0.when, of(own))).collect::<String>() + &of(last)
-            }
-            None => literal(0, width),
-        };
-        let any: Vec<&str> = stores.iter().map(|store| store.0.when.as_str()).collect();
-        let value = |store: &(Request, String)| {
-            if padding > 0 { format!("{{{padding}'b0, {}}}", store.1) } else { store.1.clone() }
-        };
-        for (port, width, expression) in [
-            ("store", 1, if any.is_empty() { "1'b0".to_owned() } else { format!("en && ({})", any.join(" || ")) }),
-            ("store_offset", 32, chosen(32, &|store| store.0.offset.clone())),
-            ("store_value", element, chosen(element, &value)),
-        ] {
-            netlist.wire(&format!("{name}_{port}"), width);
-            netlist.assign(&format!("{name}_{port}"), &expression);
-        }
-    }
-
-    fn on_board(&self, netlist: &mut Netlist, design: &Design, array: ArrayId, masters: &mut Masters) {
+    fn on_board(
+        &self,
+        netlist: &mut Netlist,
+        design: &Design,
+        array: ArrayId,
+        stores: &[Vec<Store>],
+        masters: &mut Masters,
+    ) {
         let (name, bus, master) =
             (name(design, array), 8 * design.bus_bytes, masters.add(netlist, design, vec![array]));
-        let own = |port: &str| format!("{name}_{port}");
-        let (caches, is_stored) =
-            (self.caches.get(&array).map_or(&[][..], Vec::as_slice), self.stores.contains_key(&array));
+        let (own, caches) =
+            (|port: &str| format!("{name}_{port}"), self.caches.get(&array).map_or(&[][..], Vec::as_slice));
         let all = |port: &str| {
-            format!("{{{}}}", caches.iter().rev().map(|own| format!("{own}_{port}")).collect::<Vec<_>>().join(", "))
+            format!("{{{}}}", caches.iter().rev().map(|own| format!("{}_{port}", own.0)).collect::<Vec<_>>().join(", "))
         };
-        netlist.wire(&own("stored"), 1);
-        if is_stored {
-            netlist.wire(&own("full"), 1);
-            let flush =
-                if caches.is_empty() { "flushes".to_owned() } else { format!("flushes || (|{})", all("wants")) };
-            let mut inner: Vec<_> = ["base", "store", "full", "stored"].map(|port| (port, own(port))).into();
-            inner.extend([("offset", own("store_offset")), ("value", own("store_value")), ("flush", flush)]);
-            let sizes =
-                [("ELEMENT", element_bits(design, array).into()), ("BUS", bus.into()), ("BURST_BITS", BURST_BITS)];
-            master.connect(netlist, "lm_writer", &sizes, inner, &Master::WRITES);
-            masters.holds.push(own("full"));
-        } else {
-            netlist.assign(&own("stored"), "1'b1");
+        let flush = if caches.is_empty() { "flushes".to_owned() } else { format!("flushes || (|{})", all("wants")) };
+        let stored = writers::connect(netlist, design, array, stores, &flush, (master, masters));
+        netlist.define(&own("all_stored"), 1, &stored);
+        masters.stored.push(own("all_stored"));
+        master.tie_off(netlist, !caches.is_empty(), !stores.is_empty());
+        if caches.is_empty() {
+            return;
         }
-        if !caches.is_empty() {
-            netlist.wire(&own("fill_word"), bus);
-            netlist.assign(&own("fill_word"), &master.signal("rdata"));
-            let mut inner: Vec<_> = ["base", "stored"].map(|port| (port, own(port))).into();
-            inner.extend([("wants", all("wants")), ("bursts", all("burst")), ("fill", all("fill"))]);
-            master.connect(
-                netlist,
-                "lm_reader",
-                &[("BUS", bus.into()), ("CACHES", caches.len() as i64)],
-                inner,
-                &Master::LINES,
-            );
+        netlist.define(&own("clear"), 1, &any("clear", self.stale.get(&array).into_iter().flatten()));
+        netlist.define(&own("fill_word"), bus, &master.signal("rdata"));
+        netlist.wire(&own("fill_at"), 32);
+        netlist.declare(format!("wire [{}:0] {};", caches.len() - 1, own("served")));
+        for (at, (prefix, cache)) in caches.iter().enumerate() {
+            let is_twin = |other: usize| other == at || cache.is_whole && caches[other].1 == *cache;
+            let twins: String = (0..caches.len()).rev().map(|other| if is_twin(other) { '1' } else { '0' }).collect();
+            netlist.assign(&format!("{prefix}_fill"), &format!("|({} & {}'b{twins})", own("served"), caches.len()));
+            masters.holds.push(format!("{prefix}_missing"));
         }
-        master.tie_off(netlist, !caches.is_empty(), is_stored);
-        masters.holds.extend(caches.iter().map(|cache| format!("{cache}_missing")));
-        masters.stored.push(own("stored"));
+        let mut inner: Vec<_> = ["base", "fill_at"].map(|port| (port, own(port))).into();
+        inner.extend([("stored", own("all_stored")), ("fill", own("served"))]);
+        inner.extend([("wants", all("wants")), ("bursts", all("burst"))]);
+        let sizes = [("BUS", bus.into()), ("CACHES", caches.len() as i64)];
+        master.connect(netlist, "lm_reader", &sizes, inner, &Master::LINES);
     }
 }
 

@@ -34,7 +34,7 @@ impl Control<'_> {
         let ends = netlist.named("ends", 1, &format!("{runs} && {has_passed}"));
         netlist.register(&runs, 1);
         netlist.on_edge(&format!("if (clear) {runs} <= 0; else if (en) {runs} <= {go} || {runs} && !{ends};"));
-        self.arrays.stale.push(ends.clone());
+        self.arrays.outdate(cascade.stored(), &ends);
         self.timers.clear();
         self.once_stored("passed", ends)
     }

@@ -2,9 +2,11 @@
 
 use crate::netlist::Netlist;
 use crate::parts;
+use crate::shared::Shared;
 use crate::units::{self, Style};
 use crate::widths::{Widths, low_bits};
 use loopmill_ir::{BinOp, Cmp, Math, Op, Scalar, Type, UnOp, Value, Values};
+use loopmill_lower::fpga::Turn;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) struct Datapath<'a> {
@@ -18,6 +20,9 @@ pub(crate) struct Datapath<'a> {
     /// By how many cycles each is needed later.
     taps: BTreeMap<Value, BTreeSet<u32>>,
     widths: Widths<'a>,
+    shared: Vec<Shared>,
+    /// For each value that takes turns: its unit, and the tokens at which a register keeps it.
+    turns: BTreeMap<Value, (usize, Vec<String>)>,
 }
 
 pub(crate) fn width(ty: Type) -> u32 {
@@ -54,8 +59,8 @@ pub fn latency(values: &Values, value: Value, style: Style) -> Option<u32> {
 
 impl<'a> Datapath<'a> {
     pub fn new(values: &'a Values, style: Style) -> Self {
-        let (netlist, signals, cycles, aliases, taps) = Default::default();
-        Self { netlist, values, style, signals, cycles, aliases, taps, widths: Widths::new(values) }
+        let (netlist, signals, cycles, aliases, taps, shared, turns) = Default::default();
+        Self { netlist, values, style, signals, cycles, aliases, taps, widths: Widths::new(values), shared, turns }
     }
 
     pub fn width_of(&self, value: Value) -> u32 {
@@ -97,6 +102,45 @@ impl<'a> Datapath<'a> {
 
     pub fn let_flow(&mut self, cycles: &BTreeMap<Value, (u32, u32)>) {
         self.cycles.extend(cycles);
+    }
+
+    /// `token` gives the signal that is high in a cycle of the region.
+    pub fn take_turn(&mut self, Turn { value, cycle, unit: number }: Turn, token: impl Fn(u32) -> String) {
+        let unit = units::unit(self.values, value, self.style).expect("only a unit is shared");
+        let (width, done) = (self.width_of(value), cycle + 1 + unit.latency);
+        let at = self.shared.iter().position(|own| own.number == number && own.unit == unit).unwrap_or_else(|| {
+            let name = self.netlist.fresh("result");
+            self.netlist.wire(&name, width);
+            self.shared.push(Shared { unit, number, name, turns: Vec::new(), parts: Vec::new() });
+            self.shared.len() - 1
+        });
+        self.shared[at].turns.push((value, cycle, token(cycle)));
+        if self.cycles.contains_key(&value) {
+            let name = self.wire(value);
+            self.netlist.assign(&name, &self.shared[at].name);
+        } else if !self.turns.contains_key(&value) {
+            let name = self.name_for(value);
+            self.netlist.register(&name, width);
+            self.bind(value, &name);
+        }
+        let keeps = (!self.cycles.contains_key(&value)).then(|| token(done));
+        self.turns.entry(value).or_insert((at, Vec::new())).1.extend(keeps);
+    }
+
+    fn connect_shared(&mut self) {
+        for at in 0..self.shared.len() {
+            let turns = self.shared[at].turns.clone();
+            let operands = |(value, cycle, _): (Value, u32, String)| {
+                let operands = self.values.op(value).operands().into_iter();
+                operands.map(|own| (self.whole(own, cycle), self.width_of(own))).collect()
+            };
+            let operands: Vec<Vec<_>> = turns.into_iter().map(operands).collect();
+            self.shared[at].connect(&mut self.netlist, &operands);
+        }
+        for (value, (at, tokens)) in self.turns.iter().filter(|own| !own.1.1.is_empty()) {
+            let (name, result) = (&self.signals[value], &self.shared[*at].name);
+            self.netlist.on_edge(&format!("if (en && ({})) {name} <= {result};", tokens.join(" || ")));
+        }
     }
 
     /// An expression for `value` in `cycle` of a trip. The cycle does not matter for a value that stays.
@@ -175,7 +219,8 @@ impl<'a> Datapath<'a> {
         } else {
             self.widths.narrow(value);
             let (expression, width) = (self.expression(value, cycle), self.widths.of(value));
-            if latency(self.values, value, self.style) == Some(0) {
+            let is_joined = self.cycles.get(&value).is_some_and(|cycles| cycles.0 == cycles.1);
+            if is_joined || latency(self.values, value, self.style) == Some(0) {
                 self.netlist.wire(&name, width);
                 self.netlist.assign(&name, &expression);
             } else {
@@ -253,14 +298,18 @@ impl<'a> Datapath<'a> {
             for (place, operand) in operands.into_iter().enumerate() {
                 self.widths.note_read(self.source(operand), self.widths.needed(value, place));
             }
-            for part in parts::of_operator(self.values, value, self.style, &mut self.widths) {
-                self.netlist.count(part.name, &part.parameters);
+            let parts = parts::of_operator(self.values, value, self.style, &mut self.widths);
+            match self.turns.get(&value) {
+                Some(&(at, _)) => self.shared[at].parts.extend(parts),
+                None => parts.iter().for_each(|part| self.netlist.count(part.name, &part.parameters)),
             }
         }
+        self.shared.iter().filter_map(Shared::part).for_each(|part| self.netlist.count(part.name, &part.parameters));
     }
 
     /// The netlist, with every delay line in it.
     pub fn finish(mut self) -> Netlist {
+        self.connect_shared();
         self.count_operators();
         self.netlist.comment("Values that wait for later cycles of their trip.");
         for (value, taps) in std::mem::take(&mut self.taps) {

@@ -8,10 +8,12 @@ mod fetches;
 mod masters;
 mod netlist;
 mod parts;
+mod shared;
 mod steps;
 mod top;
 pub mod units;
 mod widths;
+mod writers;
 
 pub use datapath::{bits, latency};
 pub use netlist::plain;

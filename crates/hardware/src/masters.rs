@@ -56,8 +56,8 @@ impl Masters {
     pub fn add(&mut self, netlist: &mut Netlist, design: &Design, arrays: Vec<ArrayId>) -> Master {
         let master = Master(self.arrays.len());
         self.arrays.push(arrays);
-        for (port, is_driven, width) in AXI_SIGNALS {
-            let width = if width > 0 { width as u32 } else { 8 * design.bus_bytes / width.unsigned_abs().max(1) };
+        for (port, is_driven, _) in AXI_SIGNALS {
+            let width = Master::width(port, design);
             if is_driven {
                 netlist.output(&master.signal(port), width);
             } else {
@@ -84,6 +84,11 @@ impl Master {
     pub const SOURCE: [&str; 6] = ["arvalid", "arready", "araddr", "arlen", "rvalid", "rdata"];
     pub const WRITES: [&str; 10] =
         ["awvalid", "awready", "awaddr", "awlen", "wvalid", "wready", "wdata", "wstrb", "wlast", "bvalid"];
+
+    pub fn width(port: &str, design: &Design) -> u32 {
+        let width = AXI_SIGNALS.iter().find(|own| own.0 == port).map_or(1, |own| own.2);
+        if width > 0 { width as u32 } else { 8 * design.bus_bytes / width.unsigned_abs().max(1) }
+    }
 
     pub fn signal(self, port: &str) -> String {
         format!("m_axi_gmem{}_{port}", self.0)

@@ -71,9 +71,13 @@ impl Netlist {
     /// A new wire that carries `expression`.
     pub fn named(&mut self, hint: &str, width: u32, expression: &str) -> String {
         let name = self.fresh(hint);
-        self.wire(&name, width);
-        self.assign(&name, expression);
+        self.define(&name, width, expression);
         name
+    }
+
+    pub fn define(&mut self, name: &str, width: u32, expression: &str) {
+        self.wire(name, width);
+        self.assign(name, expression);
     }
 
     pub fn statement(&mut self, statement: String) {

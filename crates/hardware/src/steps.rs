@@ -82,6 +82,7 @@ impl Control<'_> {
 
     fn straight(&mut self, region: &Region, go: String) -> String {
         let relay = self.relay("step", go, (0, region.length));
+        region.turns.iter().for_each(|&turn| self.datapath.take_turn(turn, |cycle| relay.at(cycle)));
         for effect in &region.effects {
             if let Some((result, element)) = self.effect(effect, &relay) {
                 let (kept, arrives) = (self.datapath.register(result), relay.at(effect.cycle + LOAD_CYCLES));
@@ -111,9 +112,9 @@ impl Control<'_> {
                 let element = self.arrays.load(&mut self.datapath.netlist, self.design, array, request, cache);
                 return Some((result, element));
             }
-            Action::Store { array, offset, value } => {
+            Action::Store { array, offset, value, writer } => {
                 let request = Request { when, offset: self.offset(offset, cycle) };
-                self.arrays.store(array, request, self.datapath.at(value, cycle));
+                self.arrays.store(array, writer, request, self.datapath.at(value, cycle));
             }
             Action::Check { number, holds, detail } => {
                 let (holds, detail) = (self.datapath.at(holds, cycle), self.datapath.at(detail, cycle));
@@ -148,8 +149,9 @@ impl Control<'_> {
         self.datapath.let_flow(cycles);
         let ahead = region.effects.iter().filter(|effect| effect.latency() > LOAD_CYCLES).filter_map(Effect::access);
         let is_stale = ahead.into_iter().any(|(array, ..)| self.stored.contains(&array));
-        self.arrays.fetches.forget = is_stale.then(|| self.await_stores(go));
-        let go = &self.arrays.fetches.forget.clone().unwrap_or_else(|| go.to_owned());
+        let split = pipeline.split_arrays();
+        let go = &if is_stale || !split.is_empty() { self.await_stores(go) } else { go.to_owned() };
+        self.arrays.fetches.forget = is_stale.then(|| go.clone());
         let (decided, netlist) = (pipeline.decided(), &mut self.datapath.netlist);
         let [begins, takes_place] = ["begins", "takes_place"].map(|hint| netlist.fresh(hint));
         netlist.register(&begins, 1);
@@ -157,6 +159,8 @@ impl Control<'_> {
         [&starts, &takes_place].into_iter().for_each(|token| netlist.wire(token, 1));
         let (undecided, live) = (self.relay("entered", starts.clone(), (0, decided)), (decided, region.length - 1));
         let live = self.relay("trip", takes_place.clone(), live);
+        let token = |cycle| if cycle < decided { undecided.at(cycle) } else { live.at(cycle) };
+        region.turns.iter().for_each(|&turn| self.datapath.take_turn(turn, token));
         let currents: Vec<String> = trip.variables.iter().map(|own| self.datapath.wire(own.current)).collect();
         let goes_on = self.datapath.at(trip.goes_on, decided);
         let netlist = &mut self.datapath.netlist;
@@ -181,7 +185,9 @@ impl Control<'_> {
             netlist.on_edge(&format!("if (en) {kept} <= {go} ? {initial} : {current};"));
         }
         let ends = self.datapath.netlist.named("ends", 1, &format!("{} && !{goes_on}", undecided.at(decided)));
-        self.relay("drains", ends, (decided, pipeline.drain())).at(pipeline.drain())
+        let done = self.relay("drains", ends, (decided, pipeline.drain())).at(pipeline.drain());
+        self.arrays.outdate(split.iter().copied(), &done);
+        if split.is_empty() { done } else { self.await_stores(&done) }
     }
 
     fn looped(&mut self, trip: &Trip, test: &Region, body: &[Step], go: &str) -> String {

@@ -13,16 +13,17 @@ use loopmill_lower::fpga::{Design, Home};
 const FIRST_ARGUMENT: u32 = 0x10;
 
 /// Each file, with the modules that need it.
-const FIXED_PARTS: [(&str, &str, &[&str]); 19] = [
+const FIXED_PARTS: [(&str, &str, &[&str]); 20] = [
     ("lm_bursts.v", include_str!("../rtl/lm_bursts.v"), &["lm_sink", "lm_source"]),
     ("lm_cache.v", include_str!("../rtl/lm_cache.v"), &["lm_cache"]),
     ("lm_control.v", include_str!("../rtl/lm_control.v"), &["lm_control"]),
     ("lm_cursor.v", include_str!("../rtl/lm_cursor.v"), &["lm_sink", "lm_source"]),
     ("lm_delay.v", include_str!("../rtl/lm_delay.v"), &["lm_delay", "lm_fetch"]),
     ("lm_fetch.v", include_str!("../rtl/lm_fetch.v"), &["lm_fetch"]),
-    ("lm_fifo.v", include_str!("../rtl/lm_fifo.v"), &["lm_requests", "lm_sink", "lm_writer"]),
+    ("lm_fifo.v", include_str!("../rtl/lm_fifo.v"), &["lm_merge", "lm_requests", "lm_sink", "lm_writer"]),
     ("lm_gather.v", include_str!("../rtl/lm_gather.v"), &["lm_gather"]),
     ("lm_line.v", include_str!("../rtl/lm_line.v"), &["lm_line"]),
+    ("lm_merge.v", include_str!("../rtl/lm_merge.v"), &["lm_merge"]),
     ("lm_plane.v", include_str!("../rtl/lm_plane.v"), &["lm_plane"]),
     ("lm_position.v", include_str!("../rtl/lm_position.v"), &["lm_position"]),
     ("lm_queue.v", include_str!("../rtl/lm_queue.v"), &["lm_fetch", "lm_sink", "lm_source"]),

@@ -1,10 +1,10 @@
-//! What each load of an array on the board keeps of it, and whether it fetches ahead.
+//! What each load of an array on the board keeps of it, whether it fetches ahead, and which stores go apart.
 
 use super::Lowering;
 use super::design::{Action, Cache, Effect, Home, LOAD_CYCLES, Trip};
-use super::places::Place;
+use super::places::{Meeting, Place};
 use loopmill_ir::{ArrayId, Loop, Value};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// What a load that runs along an array fetches at once, if it waits for it.
 const BURST_BYTES: u32 = 1 << 10;
@@ -38,13 +38,12 @@ impl Lowering<'_> {
         let words =
             (bytes.min(room.min(self.plan.cache_bytes.max(2 * BURST_BYTES)).into()) as u32).next_power_of_two() / bus;
         let beats = if place.runs_along || is_whole { (BURST_BYTES / bus).min(words / 2).max(2) } else { 2 };
-        Cache { lines: (words / beats).max(2), beats, cycles: LOAD_CYCLES }
+        Cache { lines: (words / beats).max(2), beats, cycles: LOAD_CYCLES, is_whole }
     }
 
     /// Lets the loads of a counted pipeline fetch ahead, but for those that could delay a recurrence.
     pub(super) fn fetch_ahead(&self, trip: &Trip, effects: &mut [Effect]) {
         let (values, cycles) = (&self.kernel.values, self.plan.fetch_cycles);
-        let is_independent = self.is_independent(trip.variables[0].current);
         let mut late: BTreeSet<Value> = trip.variables[1..].iter().map(|variable| variable.current).collect();
         for at in 0..effects.len() {
             let effect = &effects[at];
@@ -54,12 +53,7 @@ impl Lowering<'_> {
                 Action::Check { .. } if is_late => return,
                 _ => continue,
             };
-            let feeds = |(position, other): (usize, &Effect)| {
-                other.access().is_some_and(|(own, _, stores)| own == array && stores)
-                    && (position < at && other.place.may_be(&effect.place)
-                        || !is_independent(array) && other.place.next_met_by(&effect.place).is_some())
-            };
-            if is_late || effects.iter().enumerate().any(feeds) {
+            if is_late || self.is_fed(trip, effects, at) {
                 late.insert(result);
                 continue;
             }
@@ -73,8 +67,47 @@ impl Lowering<'_> {
                 && let Action::Load { cache, .. } = &mut effects[at].action
             {
                 let beats = if runs_along { 4 } else { 1 };
-                *cache = Cache { lines: (RING_WORDS / beats).max((cycles + 16).next_power_of_two()), beats, cycles };
+                let lines = (RING_WORDS / beats).max((cycles + 16).next_power_of_two());
+                *cache = Cache { lines, beats, cycles, is_whole: false };
             }
         }
+    }
+
+    /// Gives the stores of a counted pipeline that never meet a writer each, unless it loads what it has stored.
+    pub(super) fn split_writers(&self, trip: &Trip, effects: &mut [Effect]) {
+        let mut groups = BTreeMap::<ArrayId, Vec<Vec<usize>>>::new();
+        for (at, effect) in effects.iter().enumerate() {
+            let Some((array, _, true)) = effect.access() else { continue };
+            let meets = |other: &usize| effects[*other].place.met_by(&effect.place) != Meeting::Never;
+            let own = groups.entry(array).or_default();
+            let met: Vec<usize> = own.extract_if(.., |group| group.iter().any(meets)).flatten().chain([at]).collect();
+            own.push(met);
+        }
+        for (array, groups) in groups {
+            let is_load = |&at: &usize| effects[at].access().is_some_and(|own| own.0 == array && !own.2);
+            let stores = groups.iter().map(Vec::len).sum::<usize>() as f64;
+            let pays = trip.count.is_some_and(|trips| trips * (stores - 1.0) > 2.0 * f64::from(self.plan.fetch_cycles));
+            let is_fed = (0..effects.len()).filter(is_load).any(|at| self.is_fed(trip, effects, at));
+            if is_fed || !pays || !self.plan.interleaves || self.homes[&array] != Home::Board {
+                continue;
+            }
+            for (number, at) in (0..).zip(groups).flat_map(|(number, own)| own.into_iter().map(move |at| (number, at)))
+            {
+                if let Action::Store { writer, .. } = &mut effects[at].action {
+                    *writer = number;
+                }
+            }
+        }
+    }
+
+    /// Whether the load `effects[at]` may read what its pipeline has stored.
+    fn is_fed(&self, trip: &Trip, effects: &[Effect], at: usize) -> bool {
+        let (load, is_independent) = (&effects[at], self.is_independent(trip.variables[0].current));
+        let Some((array, ..)) = load.access() else { return false };
+        effects.iter().enumerate().any(|(position, other)| {
+            other.access().is_some_and(|(own, _, stores)| own == array && stores)
+                && (position < at && other.place.may_be(&load.place)
+                    || !is_independent(array) && other.place.next_met_by(&load.place).is_some())
+        })
     }
 }

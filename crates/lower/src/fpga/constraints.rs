@@ -1,5 +1,7 @@
 //! Least distances between events, some of them across the trips of a loop, and cycles that keep them.
 
+use std::collections::BTreeMap;
+
 /// Event `to`, of the trip so many `trips` later, comes at least `cycles` after event `from`.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Constraint<Why> {
@@ -9,6 +11,23 @@ pub(super) struct Constraint<Why> {
     pub trips: u32,
     pub why: Why,
 }
+
+/// What an event takes for one cycle: one of `capacity` things of that `kind`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Claim {
+    pub kind: usize,
+    pub capacity: u32,
+}
+
+/// Each event's cycle, and the number of the thing that each claim gets.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Timetable {
+    pub cycles: Vec<u32>,
+    pub granted: BTreeMap<usize, u32>,
+}
+
+/// How often events may give way to each other before an interval is given up.
+const YIELDS: usize = 8;
 
 /// Event 0 is a trip's start, in cycle 0. Within a trip, constraints lead from earlier events to later ones.
 pub(super) struct Constraints<Why> {
@@ -57,17 +76,26 @@ impl<Why: Copy> Constraints<Why> {
         intervals
     }
 
-    /// The earliest `cycles`, from those given, if any keep all constraints at this interval.
-    pub fn earliest(&self, mut cycles: Vec<u32>, interval: u32) -> Option<Vec<u32>> {
+    /// The earliest cycles that keep all constraints and the events' `claims`, if any are found at this interval.
+    /// It must leave room for all claims.
+    pub fn earliest(&self, interval: Option<u32>, claims: &BTreeMap<usize, Claim>) -> Option<Timetable> {
         let entries = self.into.iter().filter(|own| own.iter().any(|own| own.trips > 0)).count();
-        for _ in 0..entries + 2 {
-            let before = cycles.clone();
-            for own in self.all() {
-                let least = (cycles[own.from] + own.cycles).saturating_sub(own.trips.saturating_mul(interval));
-                cycles[own.to] = cycles[own.to].max(least);
+        let (mut cycles, slot) = (vec![0; self.events()], |cycle: u32| interval.map_or(cycle, |own| cycle % own));
+        for _ in 0..entries + 2 + claims.len().min(YIELDS) {
+            let (before, mut taken, mut granted) = (cycles.clone(), BTreeMap::new(), BTreeMap::new());
+            for (event, into) in self.into.iter().enumerate() {
+                let earlier = |own: &Constraint<Why>| own.trips.saturating_mul(interval.unwrap_or(0));
+                let least = into.iter().map(|own| (cycles[own.from] + own.cycles).saturating_sub(earlier(own)));
+                cycles[event] = least.fold(cycles[event], u32::max);
+                let Some(&Claim { kind, capacity }) = claims.get(&event) else { continue };
+                while taken.get(&(kind, slot(cycles[event]))) == Some(&capacity) {
+                    cycles[event] += 1;
+                }
+                let number = taken.entry((kind, slot(cycles[event]))).or_insert(0);
+                granted.insert(event, std::mem::replace(number, *number + 1));
             }
             if cycles == before {
-                return Some(cycles).filter(|cycles| cycles[0] == 0);
+                return (cycles[0] == 0).then_some(Timetable { cycles, granted });
             }
         }
         None
@@ -105,7 +133,18 @@ mod tests {
     fn a_circle_over_two_trips_needs_half_its_length() {
         let constraints = recurrence();
         assert_eq!(constraints.least_intervals(), [(4, "memory")]);
-        assert_eq!(constraints.earliest(vec![0; 4], 4), Some(vec![0, 0, 2, 7]));
-        assert_eq!(constraints.earliest(vec![0; 4], 3), None);
+        let cycles = |interval| constraints.earliest(Some(interval), &BTreeMap::new()).map(|own| own.cycles);
+        assert_eq!([cycles(4), cycles(3)], [Some(vec![0, 0, 2, 7]), None]);
+    }
+
+    #[test]
+    fn events_that_claim_one_unit_get_different_cycles_of_the_interval() {
+        let mut constraints = recurrence();
+        let other = constraints.event();
+        constraints.add(Constraint { from: 0, to: other, cycles: 6, trips: 0, why: "" });
+        let claims = |capacity| [2, other].map(|event| (event, Claim { kind: 0, capacity })).into();
+        assert_eq!(constraints.earliest(Some(4), &claims(1)).unwrap().cycles, [0, 0, 2, 7, 7]);
+        let granted = [(2, 0), (other, 1)].into();
+        assert_eq!(constraints.earliest(Some(4), &claims(2)), Some(Timetable { cycles: vec![0, 0, 2, 7, 6], granted }));
     }
 }

@@ -1,7 +1,8 @@
 //! A kernel as a circuit: steps that run in turn, each with the cycle of everything that it does.
 //!
-//! Every value has an operator of its own that never stops. Outside pipelines its operands stay as they are until it
-//! is no longer needed, so a step only waits long enough. Inside one they flow, and wait for each other in delay lines.
+//! A value has an operator of its own that never stops, unless it takes a [`Turn`] on a shared one. Outside pipelines
+//! its operands stay as they are until it is no longer needed, so a step only waits long enough. Inside one they flow,
+//! and wait for each other in delay lines.
 
 use super::Cascade;
 use super::places::Place;
@@ -11,6 +12,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// From a load's cycle to its element, unless it fetches ahead. Outside pipelines a register then keeps it.
 pub const LOAD_CYCLES: u32 = 2;
+
+/// More writers of one array get more masters.
+pub const WRITERS_A_MASTER: usize = 16;
 
 #[derive(Clone, Debug)]
 pub struct Design {
@@ -67,8 +71,19 @@ pub struct Trip {
 #[derive(Clone, Debug, Default)]
 pub struct Region {
     pub effects: Vec<Effect>,
+    pub turns: Vec<Turn>,
     /// The cycles until all of it is done.
     pub length: u32,
+}
+
+/// An operation on a unit that others use too. A register takes its operands in `cycle`, and outside pipelines
+/// another keeps its result.
+#[derive(Clone, Copy, Debug)]
+pub struct Turn {
+    pub value: Value,
+    pub cycle: u32,
+    /// Among the units of its kind, in all steps.
+    pub unit: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -94,6 +109,8 @@ pub enum Action {
         array: ArrayId,
         offset: Value,
         value: Value,
+        /// Which of the array's writers gathers it into bursts. Caches see only the first one's stores.
+        writer: u32,
     },
     Check {
         number: usize,
@@ -115,6 +132,8 @@ pub struct Cache {
     pub beats: u32,
     /// Until the element is there.
     pub cycles: u32,
+    /// It has room for all of the array, and so also takes the lines that others like it fetch.
+    pub is_whole: bool,
 }
 
 impl Cache {
@@ -168,6 +187,8 @@ pub enum Bound {
     Memory(ArrayId, Span),
     /// The array takes one store a cycle.
     Port(ArrayId, Span),
+    /// Its operations take turns on fewer units.
+    Units,
 }
 
 impl Design {
@@ -177,7 +198,7 @@ impl Design {
         self.walk(|step| {
             stored.extend(step.effects().iter().filter_map(Effect::access).filter(|own| own.2).map(|own| own.0));
             if let Step::Cascade(cascade) = step {
-                stored.extend(cascade.transfers.iter().filter(|own| own.sink.is_some()).map(|own| own.array));
+                stored.extend(cascade.stored());
             }
         });
         stored
@@ -225,6 +246,15 @@ impl Pipeline {
     /// The cycle in which a trip is known to take place.
     pub fn decided(&self) -> u32 {
         self.cycles.get(&self.trip.goes_on).map_or(0, |cycles| cycles.1)
+    }
+
+    /// The arrays that it stores to through more than one writer.
+    pub fn split_arrays(&self) -> BTreeSet<ArrayId> {
+        let split = |effect: &Effect| match effect.action {
+            Action::Store { array, writer: 1.., .. } => Some(array),
+            _ => None,
+        };
+        self.region.effects.iter().filter_map(split).collect()
     }
 
     /// From the start of the trip that does not take place until the last that does is done.

@@ -9,10 +9,14 @@ pub mod functions;
 mod operators;
 mod places;
 mod schedule;
+mod sharing;
 mod steps;
 
 pub use cascade::{BURST_WORDS, Cascade, Flow, Instance, Line, Passes, Plane, Runs, Transfer};
-pub use design::{Action, Bound, Cache, Design, Effect, Gather, Home, LOAD_CYCLES, Pipeline, Region, Step, Trip};
+pub use design::{
+    Action, Bound, Cache, Design, Effect, Gather, Home, LOAD_CYCLES, Pipeline, Region, Step, Trip, Turn,
+    WRITERS_A_MASTER,
+};
 
 use loopmill_analysis::Analysis;
 use loopmill_ir::{ArrayId, Diagnostic, Kernel, Known, Require, Rewriter, ScalarParam, Stmt, Value, Values, walk};

@@ -1,10 +1,11 @@
 //! Gives everything its cycle. A pipeline gets the least interval at which all its constraints can be met.
 
 use super::Lowering;
-use super::constraints::{Constraint, Constraints};
-use super::design::{Action, Bound, Effect, Gather, Pipeline, Region, Step, Trip};
+use super::constraints::{Claim, Constraint, Constraints, Timetable};
+use super::design::{Action, Bound, Effect, Gather, Pipeline, Region, Step, Trip, Turn};
+use super::sharing::{Kind, joined};
 use loopmill_analysis::ReduceOp;
-use loopmill_ir::{Carried, Op, Span, Value};
+use loopmill_ir::{ArrayId, Carried, Op, Span, Value};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The events of one region: its start, each value's operator, and each effect.
@@ -13,15 +14,55 @@ struct Events {
     /// For each value, its event and the cycles from there until it is ready.
     values: BTreeMap<Value, (usize, u32)>,
     effects: Vec<usize>,
+    /// The cycles that a register adds, which keeps an element or a shared unit's result.
+    keeping: u32,
+    /// Large units are shared.
+    shares: bool,
+    joined: BTreeSet<Value>,
+    /// The events that need each thing for a cycle.
+    needs: Vec<(Need, Vec<usize>)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Need {
+    Writer(ArrayId, u32),
+    Unit(Kind),
 }
 
 const START: usize = 0;
 
 impl Events {
+    fn new(keeping: u32, shares: bool, joined: BTreeSet<Value>) -> Self {
+        let (values, effects, needs) = Default::default();
+        Self { constraints: Constraints::new(), values, effects, keeping, shares, joined, needs }
+    }
+
     fn after(&mut self, value: Value, event: usize, trips: u32, why: Bound) {
         if let Some(&(from, cycles)) = self.values.get(&value) {
             self.constraints.add(Constraint { from, to: event, cycles, trips, why });
         }
+    }
+
+    fn need(&mut self, event: usize, need: Need) {
+        match self.needs.iter_mut().find(|own| own.0 == need) {
+            Some(own) => own.1.push(event),
+            None => self.needs.push((need, vec![event])),
+        }
+    }
+
+    /// With as few units as the interval allows; with one of each kind outside pipelines.
+    fn timetable(&self, interval: Option<u32>) -> Option<Timetable> {
+        let claims = self.needs.iter().enumerate().flat_map(|(kind, (_, events))| {
+            let capacity = interval.map_or(1, |interval| (events.len() as u32).div_ceil(interval));
+            events.iter().map(move |&event| (event, Claim { kind, capacity }))
+        });
+        self.constraints.earliest(interval, &claims.collect())
+    }
+
+    fn enter(&self, Timetable { cycles, granted }: &Timetable, region: &mut Region) {
+        region.effects.iter_mut().zip(&self.effects).for_each(|(effect, &event)| effect.cycle = cycles[event]);
+        let turn = |(&value, &(event, _))| Some(Turn { value, cycle: cycles[event], unit: *granted.get(&event)? });
+        region.turns = self.values.iter().filter_map(turn).collect();
     }
 }
 
@@ -75,44 +116,61 @@ impl Lowering<'_> {
     }
 
     fn straight(&self, region: &mut Region, needed: &[Value], settled: &mut BTreeSet<Value>) {
-        let mut events = self.events(&region.effects, &[], settled, 1);
+        let mut events = Events::new(1, true, BTreeSet::new());
+        self.add_effects(&mut events, &region.effects, settled);
         needed.iter().for_each(|&value| self.add_value(&mut events, value, settled));
-        let cycles = self.on_free_ports(&events, &region.effects, None).expect("nothing here waits for a later event");
-        region.effects.iter_mut().zip(&events.effects).for_each(|(effect, &event)| effect.cycle = cycles[event]);
-        let ready = events.values.values().map(|&(event, latency)| cycles[event] + latency);
+        let timetable = events.timetable(None).expect("nothing here waits for a later event");
+        events.enter(&timetable, region);
+        let ready = events.values.values().map(|&(event, latency)| timetable.cycles[event] + latency);
         region.length = ready.chain(region.effects.iter().map(|effect| effect.cycle + 1)).max().unwrap_or(0);
         settled.extend(events.values.keys());
     }
 
-    fn pipeline(&self, pipeline: &mut Pipeline, settled: &BTreeSet<Value>) {
-        let Pipeline { trip, region, .. } = pipeline;
-        let currents: Vec<Value> = trip.variables.iter().map(|variable| variable.current).collect();
-        let mut events = self.events(&region.effects, &[&currents[..], &[trip.goes_on]].concat(), settled, 0);
+    fn trip_events(&self, trip: &Trip, effects: &[Effect], settled: &BTreeSet<Value>) -> Events {
+        let (values, variables) = (&self.kernel.values, &trip.variables);
+        let joined =
+            variables.iter().filter(|_| self.plan.interleaves).flat_map(|own| joined(values, own, self.latency));
+        let mut events = Events::new(0, self.plan.most_units.is_some(), joined.collect());
+        let currents: Vec<Value> = variables.iter().map(|variable| variable.current).collect();
+        currents.iter().chain([&trip.goes_on]).for_each(|&value| self.add_value(&mut events, value, settled));
+        self.add_effects(&mut events, effects, settled);
         events.after(trip.goes_on, START, 1, Bound::Test);
         events.effects.clone().into_iter().for_each(|effect| events.after(trip.goes_on, effect, 0, Bound::Nothing));
-        for variable in &trip.variables {
+        for variable in variables {
             self.add_value(&mut events, variable.next, settled);
+            let Some(&(from, cycles)) = events.values.get(&variable.next) else { continue };
+            // Variables that take each other's values would otherwise make one long path without a register.
+            let cycles = if currents.contains(&variable.next) { 1 } else { cycles };
             let why = Bound::Variable(variable.current, self.assignment(variable).unwrap_or(trip.span));
-            events.after(variable.next, events.values[&variable.current].0, 1, why);
+            events.constraints.add(Constraint { from, to: events.values[&variable.current].0, cycles, trips: 1, why });
         }
-        self.order_trips(&mut events, trip, &region.effects);
-        let mut stores: BTreeMap<_, (u32, _)> = BTreeMap::new();
-        for (effect, (array, ..)) in region.effects.iter().filter_map(|own| Some((own, own.access().filter(|a| a.2)?)))
-        {
-            stores.entry(array).or_insert((0, Bound::Port(array, effect.span))).0 += 1;
-        }
-        let bounds = stores.into_values().chain(events.constraints.least_intervals());
-        let (mut interval, why) = bounds.fold((1, Bound::Nothing), |most, own| if own.0 > most.0 { own } else { most });
-        let mut cycles = loop {
-            match self.on_free_ports(&events, &region.effects, Some(interval)) {
-                Some(cycles) => break cycles,
-                None => interval += 1,
+        self.order_trips(&mut events, trip, effects);
+        events
+    }
+
+    fn pipeline(&self, pipeline: &mut Pipeline, settled: &BTreeSet<Value>) {
+        let Pipeline { trip, region, .. } = pipeline;
+        let events = self.trip_events(trip, &region.effects, settled);
+        let turns = events.needs.iter().filter_map(|(need, own)| match *need {
+            Need::Writer(array, _) => {
+                let first = events.effects.iter().position(|&event| event == own[0])?;
+                Some((own.len() as u32, Bound::Port(array, region.effects[first].span)))
             }
-        };
-        let is_result = |event: usize| events.values.values().any(|own| own.0 == event);
-        events.constraints.postpone(&mut cycles, interval, is_result);
-        region.effects.iter_mut().zip(&events.effects).for_each(|(effect, &event)| effect.cycle = cycles[event]);
-        let handed_on = currents.iter().map(|current| cycles[events.values[current].0] + interval);
+            Need::Unit(kind) => {
+                Some(((own.len() as u32).div_ceil(kind.allowance(self.plan.most_units?)), Bound::Units))
+            }
+        });
+        let bounds = events.constraints.least_intervals().into_iter().chain(turns);
+        let (least, why) = bounds.fold((1, Bound::Nothing), |most, own| if own.0 > most.0 { own } else { most });
+        let (interval, mut timetable) = (least..)
+            .find_map(|interval| Some((interval, events.timetable(Some(interval))?)))
+            .expect("trips that do not overlap keep every constraint");
+        let results: BTreeSet<usize> = events.values.values().map(|own| own.0).collect();
+        let may_move = |event: usize| results.contains(&event) && !timetable.granted.contains_key(&event);
+        events.constraints.postpone(&mut timetable.cycles, interval, may_move);
+        events.enter(&timetable, region);
+        let cycles = &timetable.cycles;
+        let handed_on = trip.variables.iter().map(|own| cycles[events.values[&own.current].0] + interval);
         let ends = region.effects.iter().map(|effect| effect.cycle + effect.latency());
         region.length = handed_on.chain(ends).max().unwrap_or(0) + 1;
         let both =
@@ -142,32 +200,25 @@ impl Lowering<'_> {
         Gather { op, operands: [a, b], sum, cycles, latency, total }
     }
 
-    /// The events of `effects`, after those of the values that come `first`. A register that keeps an element takes
-    /// `keeping` more cycles.
-    fn events(&self, effects: &[Effect], first: &[Value], settled: &BTreeSet<Value>, keeping: u32) -> Events {
-        let mut events = Events { constraints: Constraints::new(), values: BTreeMap::new(), effects: Vec::new() };
-        first.iter().for_each(|&value| self.add_value(&mut events, value, settled));
+    fn add_effects(&self, events: &mut Events, effects: &[Effect], settled: &BTreeSet<Value>) {
         for (at, effect) in effects.iter().enumerate() {
-            effect.operands().into_iter().for_each(|value| self.add_value(&mut events, value, settled));
+            effect.operands().into_iter().for_each(|value| self.add_value(events, value, settled));
             let to = events.constraints.event();
             effect.operands().into_iter().for_each(|value| events.after(value, to, 0, Bound::Nothing));
-            events.values.extend(effect.result().map(|result| (result, (to, effect.latency() + keeping))));
+            events.values.extend(effect.result().map(|result| (result, (to, effect.latency() + events.keeping))));
             for (earlier, &from) in effects[..at].iter().zip(&events.effects) {
                 let cycles = match earlier.action {
                     Action::Check { .. } => Some(effect.access().is_some().into()),
                     _ => gap(earlier, effect).filter(|_| earlier.place.may_be(&effect.place)),
                 };
-                events.constraints.extend(cycles.map(|cycles| Constraint {
-                    from,
-                    to,
-                    cycles,
-                    trips: 0,
-                    why: Bound::Nothing,
-                }));
+                let why = Bound::Nothing;
+                events.constraints.extend(cycles.map(|cycles| Constraint { from, to, cycles, trips: 0, why }));
+            }
+            if let Action::Store { array, writer, .. } = effect.action {
+                events.need(to, Need::Writer(array, writer));
             }
             events.effects.push(to);
         }
-        events
     }
 
     fn add_value(&self, events: &mut Events, root: Value, settled: &BTreeSet<Value>) {
@@ -176,12 +227,17 @@ impl Lowering<'_> {
             return;
         }
         for value in values.cone([root]) {
-            if !(events.values.contains_key(&value) || settled.contains(&value) || values.constant_of(value).is_some())
-            {
-                let event = events.constraints.event();
-                values.op(value).operands().into_iter().for_each(|own| events.after(own, event, 0, Bound::Nothing));
-                events.values.insert(value, (event, (self.latency)(values, value).unwrap_or(0)));
+            if events.values.contains_key(&value) || settled.contains(&value) || values.constant_of(value).is_some() {
+                continue;
             }
+            let event = events.constraints.event();
+            values.op(value).operands().into_iter().for_each(|own| events.after(own, event, 0, Bound::Nothing));
+            let mut cycles = (self.latency)(values, value).filter(|_| !events.joined.contains(&value)).unwrap_or(0);
+            if let Some(kind) = Kind::of(values, value).filter(|_| events.shares) {
+                events.need(event, Need::Unit(kind));
+                cycles += 1 + events.keeping;
+            }
+            events.values.insert(value, (event, cycles));
         }
     }
 
@@ -211,29 +267,6 @@ impl Lowering<'_> {
                 }
             }
         }
-    }
-
-    /// The earliest cycles at which no array gets two stores at once.
-    fn on_free_ports(&self, events: &Events, effects: &[Effect], interval: Option<u32>) -> Option<Vec<u32>> {
-        let mut least = vec![0; events.constraints.events()];
-        for _ in 0..=effects.len() * effects.len() {
-            let (cycles, mut taken) = (events.constraints.earliest(least, interval.unwrap_or(0))?, BTreeSet::new());
-            let stores = effects
-                .iter()
-                .zip(&events.effects)
-                .filter_map(|(own, &event)| Some((own.access().filter(|a| a.2)?.0, event)));
-            let slot = |cycle: u32| interval.map_or(cycle, |interval| cycle % interval);
-            least = cycles.clone();
-            for (array, event) in stores {
-                while !taken.insert((array, slot(least[event]))) {
-                    least[event] += 1;
-                }
-            }
-            if least == cycles {
-                return Some(cycles);
-            }
-        }
-        None
     }
 }
 

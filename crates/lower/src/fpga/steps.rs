@@ -58,9 +58,9 @@ impl Lowering<'_> {
                     continue;
                 }
             };
-            steps.extend([Step::Straight(Region { effects: std::mem::take(&mut effects), length: 0 }), step]);
+            steps.extend([Step::Straight(Region { effects: std::mem::take(&mut effects), ..Region::default() }), step]);
         }
-        steps.push(Step::Straight(Region { effects, length: 0 }));
+        steps.push(Step::Straight(Region { effects, ..Region::default() }));
         Ok(steps)
     }
 
@@ -91,6 +91,7 @@ impl Lowering<'_> {
         let (trip, gathers) = (self.trip_end(trip)?, gathered.into_iter().map(|own| own.1).collect());
         if looped.bound().is_some() {
             self.fetch_ahead(&trip, &mut region.effects);
+            self.split_writers(&trip, &mut region.effects);
         }
         Ok(Pipeline { trip, region, interval: 1, bound_by: Bound::Nothing, cycles: BTreeMap::new(), gathers })
     }
@@ -135,7 +136,7 @@ impl Lowering<'_> {
                 }
                 Stmt::Store { access, value } => {
                     let (offset, value) = (self.offset(access, around)?, self.built(*value, span)?);
-                    Action::Store { array: access.array, offset, value }
+                    Action::Store { array: access.array, offset, value, writer: 0 }
                 }
                 Stmt::Require(require) => {
                     let (holds, detail) = (self.built(require.holds, span)?, self.built(require.detail, span)?);

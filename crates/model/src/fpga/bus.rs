@@ -45,8 +45,8 @@ pub(super) struct Tally {
     pub bytes: f64,
 }
 
-const CAUSES: [Limit; 5] =
-    [Limit::Bandwidth, Limit::Compute, Limit::Recurrence, Limit::IrregularAccess, Limit::Latency];
+const CAUSES: [Limit; 6] =
+    [Limit::Bandwidth, Limit::Compute, Limit::Area, Limit::Recurrence, Limit::IrregularAccess, Limit::Latency];
 
 impl Tally {
     pub fn add(&mut self, cause: Limit, cycles: f64) {

@@ -26,6 +26,8 @@ struct Counter<'a> {
     design: &'a Design,
     bus: Bus,
     stored: BTreeSet<ArrayId>,
+    /// The arrays whose caches are filled together, once.
+    kept: BTreeSet<ArrayId>,
     tally: Tally,
     loops: BTreeMap<Value, f64>,
 }
@@ -35,7 +37,7 @@ pub fn predict(analysis: &Analysis, design: &Design, bus: Bus) -> Prediction {
     let mut stores = false;
     design.walk(|step| stores |= step.effects().iter().any(|own| own.access().is_some_and(|access| access.2)));
     tally.add(Limit::Latency, if stores { bus.latency + 2.0 * MISS_CYCLES } else { 2.0 });
-    let mut counter = Counter { analysis, design, bus, stored, tally, loops: BTreeMap::new() };
+    let mut counter = Counter { analysis, design, bus, stored, kept: BTreeSet::new(), tally, loops: BTreeMap::new() };
     counter.steps(&design.steps, 1.0);
     let Counter { tally, loops, .. } = counter;
     Prediction { cycles: tally.total(), limit: tally.limit(), bytes: tally.bytes, loops }
@@ -46,6 +48,7 @@ pub(super) fn limit_of(bound: Bound) -> Limit {
         Bound::Nothing => Limit::Compute,
         Bound::Variable(..) | Bound::Test | Bound::Memory(..) => Limit::Recurrence,
         Bound::Port(..) => Limit::Bandwidth,
+        Bound::Units => Limit::Area,
     }
 }
 
@@ -115,7 +118,8 @@ impl Counter<'_> {
         }
         let ahead = effects.iter().filter(|effect| effect.latency() > LOAD_CYCLES).filter_map(Effect::access);
         let awaits_stores = ahead.into_iter().any(|(array, ..)| self.stored.contains(&array));
-        let waiting = if awaits_stores { self.bus.latency + 4.0 * MISS_CYCLES } else { 0.0 };
+        let waits = if pipeline.split_arrays().is_empty() { f64::from(awaits_stores) } else { 2.0 };
+        let waiting = waits * (self.bus.latency + 4.0 * MISS_CYCLES);
         self.tally.add(Limit::Latency, times * (f64::from(1 + pipeline.drain()) + waiting));
     }
 
@@ -137,6 +141,7 @@ impl Counter<'_> {
         let (line, beats) = (f64::from(cache.beats) * word, f64::from(cache.beats));
         let (room, lines) = (line * f64::from(cache.lines), (bytes / line).ceil());
         let (limit, misses) = match step {
+            _ if cache.is_whole && times > 0.0 && !self.kept.insert(array) => (Limit::Latency, 0.0),
             _ if bytes <= room => (Limit::Latency, lines.min(times * trips)),
             // What stays where it is moves on only with the loops around it.
             Some(step) => (Limit::Bandwidth, (times * (trips * step).max(element) / line).ceil()),

@@ -22,6 +22,8 @@ const CACHE_SHARE: f64 = 1.0 / 16.0;
 const LARGEST_CACHE_BYTES: f64 = 262_144.0;
 /// What a load that fetches ahead allows beside the memory's latency: its own stages, and a few bursts before its own.
 const FETCH_CYCLES: f64 = 32.0;
+/// Tried where a circuit does not fit.
+const UNITS_OF_A_KIND: [u32; 12] = [256, 192, 128, 96, 64, 48, 32, 16, 8, 4, 2, 1];
 const ROUNDS: usize = 5;
 /// A sketch that is this near to the truth needs no other round.
 const NEAR: std::ops::Range<f64> = 0.93..1.0 / 0.93;
@@ -53,24 +55,38 @@ pub fn choose(analysis: &Analysis, device: &Fpga, settings: &Settings, fixed: &K
     let place = settings.place.unwrap_or(Place::Dram);
     check_capacity(analysis, device, place)?;
     let (bus, usable) = (Bus::of(device, place, device.mhz), device.usable());
-    let search = |shifts_in_multipliers, cache_bytes| {
-        let fetch_cycles = (bus.latency + FETCH_CYCLES).min(4096.0) as u32;
-        let (streams, exact, interleaves) = (Vec::new(), settings.exact, settings.level() > Level::None);
-        let plain = Plan { streams, place, cache_bytes, fetch_cycles, exact, interleaves, shifts_in_multipliers };
-        Search { analysis, device, settings, bus, fixed, plain }
+    let a_share = (usable.ram * f64::from(device.ram.block_bytes) * CACHE_SHARE).min(LARGEST_CACHE_BYTES);
+    let plain = Plan {
+        streams: Vec::new(),
+        place,
+        cache_bytes: if place == Place::Chip { 1 << 30 } else { a_share as u32 },
+        fetch_cycles: (bus.latency + FETCH_CYCLES).min(4096.0) as u32,
+        exact: settings.exact,
+        interleaves: settings.level() > Level::None,
+        most_units: None,
+        shifts_in_multipliers: false,
     };
-    let a_share = usable.ram * f64::from(device.ram.block_bytes) * CACHE_SHARE;
-    let mut first = search(false, if place == Place::Chip { 1 << 30 } else { a_share.min(LARGEST_CACHE_BYTES) as u32 });
-    let mut best = first.best()?;
+    let search = Search { analysis, device, settings, bus, fixed, plain };
+    let mut best = search.best()?;
+    let better = |best: Built, plan: Plan| -> Result<Built, Diagnostic> {
+        let other = Search { plain: Plan { streams: Vec::new(), ..plan }, ..search }.best()?;
+        Ok(if search.score_of(&other) < search.score_of(&best) { other } else { best })
+    };
     if best.area.ram > usable.ram && place != Place::Chip {
-        first = search(false, 0);
-        best = first.best()?;
+        let plan = Plan { cache_bytes: 0, ..best.plan.clone() };
+        best = better(best, plan)?;
+    }
+    if fullness(best.area, device) > 1.0 {
+        for most_units in search.fewer_units(&best.plan)? {
+            let plan = Plan { most_units: Some(most_units), ..best.plan.clone() };
+            best = better(best, plan)?;
+        }
     }
     if best.area.lut > FULL * usable.lut && best.area.dsp < FULL * usable.dsp {
-        let other = search(true, first.plain.cache_bytes).best()?;
-        best = if first.score_of(&other) < first.score_of(&best) { other } else { best };
+        let plan = Plan { shifts_in_multipliers: true, ..best.plan.clone() };
+        best = better(best, plan)?;
     }
-    first.check_fit(&best).map(|()| best)
+    search.check_fit(&best).map(|()| best)
 }
 
 fn check_capacity(analysis: &Analysis, device: &Fpga, place: Place) -> Result<(), Diagnostic> {
@@ -109,6 +125,18 @@ impl Search<'_> {
     pub fn alone(&self, stream: Stream) -> Result<(Design, Resources), Diagnostic> {
         let body = self.analysis.chains[stream.chain].statements_in(&self.analysis.kernel.body);
         self.built(body, vec![stream], None).map(|built| (built.design, built.area))
+    }
+
+    /// The most units of a kind with which pipelines alone fit, and fewer, which leave room for streams.
+    fn fewer_units(&self, plan: &Plan) -> Result<Vec<u32>, Diagnostic> {
+        let (mut low, mut high) = (0, UNITS_OF_A_KIND.len());
+        while low < high && !self.wants_a_stream() {
+            let middle = (low + high) / 2;
+            let plain = Plan { most_units: Some(UNITS_OF_A_KIND[middle]), ..plan.clone() };
+            let area = Search { plain, ..*self }.built(&self.analysis.kernel.body, Vec::new(), None)?.area;
+            (low, high) = if fullness(area, self.device) <= 1.0 { (low, middle) } else { (middle + 1, high) };
+        }
+        Ok(UNITS_OF_A_KIND[low.min(UNITS_OF_A_KIND.len() - 1)..].iter().copied().take(2).collect())
     }
 
     /// The lower the better. Any design that fits beats all that do not, and of those the smallest wins.

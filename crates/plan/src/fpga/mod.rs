@@ -18,8 +18,10 @@ pub struct Plan {
     pub fetch_cycles: u32,
     /// Float reductions keep their written order, and subnormals their values.
     pub exact: bool,
-    /// A pipeline's reductions may be gathered in several partial results.
+    /// Pipelines may gather reductions in several partial results, forward values, and split their stores.
     pub interleaves: bool,
+    /// Pipelines share their large units, and have at most so many of a kind.
+    pub most_units: Option<u32>,
     /// Adders spend DSP blocks to save LUTs.
     pub shifts_in_multipliers: bool,
 }

@@ -126,6 +126,11 @@ impl Cascade {
         self.stages.iter().flat_map(|stage| &stage.gathers).map(|own| &own.0)
     }
 
+    /// The arrays that it may store to.
+    pub fn stored(&self) -> impl Iterator<Item = ArrayId> {
+        self.transfers.iter().filter(|own| own.sink.is_some()).map(|own| own.array)
+    }
+
     /// What must be computed before a pass, apart from what flows through its stages.
     pub(super) fn settings(&mut self) -> Vec<&mut Value> {
         let mut settings: Vec<_> = self.extents.iter_mut().chain([&mut self.folds, &mut self.ends]).collect();

@@ -37,6 +37,7 @@ pub(super) fn terms(part: &Part) -> Vec<f64> {
         "lm_requests" => vec![1.0, of("LOADS")],
         "lm_reader" => vec![1.0, of("CACHES")],
         "lm_writer" => vec![1.0, of("BUS")],
+        "lm_merge" => vec![1.0, of("BUS") * of("WRITERS")],
         "lm_source" | "lm_sink" => {
             let (lanes, grain, element) = (of("LANES"), of("GRAIN"), of("ELEMENT"));
             let ring = (2.0 * (of("BUS") / element + lanes - grain)).log2().ceil();
@@ -74,7 +75,7 @@ pub(super) fn memories(part: &Part) -> Vec<Memory> {
                 .collect()
         }
         "lm_requests" => vec![Memory { width: of("LOADS"), words: 64.0, ports: Ports::ReadAtOnce }],
-        "lm_writer" => vec![clocked(1.0 + 1.125 * of("BUS"), 2.0 * of("BURST_BITS").exp2()), clocked(32.0, 4.0)],
+        "lm_writer" => vec![clocked(1.0 + 1.125 * of("BUS"), of("QUEUE_BITS").exp2()), clocked(32.0, 4.0)],
         "lm_source" => vec![clocked(of("BUS"), of("QUEUE_BITS").exp2())],
         "lm_sink" => vec![clocked(of("BUS") + of("BUS") / of("ELEMENT"), of("QUEUE_BITS").exp2())],
         _ => Vec::new(),
