@@ -2,6 +2,7 @@
 //!
 //! The analysis adds values to the kernel's table, and never changes its statements.
 
+pub mod dense;
 mod dependence;
 mod graph;
 mod reduction;

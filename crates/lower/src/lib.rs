@@ -2,6 +2,7 @@
 
 mod build;
 pub mod cpu;
+pub mod dense;
 mod edges;
 pub mod fpga;
 pub mod gpu;

@@ -17,6 +17,8 @@ pub struct Settings {
     pub tile: Option<Vec<u32>>,
     /// The width of the strips in which a grid is streamed.
     pub strip: Option<u32>,
+    /// The steps in a block of a dense nest; 1 leaves such nests as written.
+    pub block: Option<u32>,
     pub fuse: Option<bool>,
     pub window: Option<bool>,
     pub place: Option<Place>,
@@ -76,6 +78,8 @@ impl Settings {
             ("units", _) => self.units = Some(count(value)?),
             ("strip", _) => self.strip = Some(count(value)?),
             ("tile", _) => self.tile = Some(value.split('x').map(count).collect::<Result<_, _>>()?),
+            ("block", "off") => self.block = Some(1),
+            ("block", _) => self.block = Some(count(value)?),
             ("fuse", _) => self.fuse = Some(switch()?),
             ("window", _) => self.window = Some(switch()?),
             ("skew", _) => self.skew = Some(switch()?),
@@ -95,7 +99,7 @@ impl Settings {
             ("vector", "128" | "256" | "512") => self.vector = Some(count(value)?),
             ("vector", _) => return Err(format!("`vector` takes 128, 256 or 512 bits, not `{value}`")),
             _ => {
-                let keys = "lanes, depth, units, tile, strip, fuse, window, place, level, vector, \
+                let keys = "lanes, depth, units, tile, strip, block, fuse, window, place, level, vector, \
                             skew, scatter, pairs, split, sift and resident";
                 return Err(format!("there is no choice `{key}`; the choices are {keys}"));
             }

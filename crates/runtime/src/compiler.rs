@@ -46,8 +46,11 @@ impl<'a> Recipe<'a> {
         let mut flags =
             vec!["-O2", "-fwrapv", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing", contract];
         // Tuning for one compiler or processor must not stop the build on another.
-        let (tuning, needed): (Vec<_>, Vec<_>) =
-            program.flags.iter().map(String::as_str).partition(|flag| flag.starts_with("-m") || flag.starts_with("-f"));
+        let (tuning, needed): (Vec<_>, Vec<_>) = program
+            .flags
+            .iter()
+            .map(String::as_str)
+            .partition(|flag| ["-m", "-f", "--param"].iter().any(|own| flag.starts_with(own)));
         flags.extend(needed);
         let optional_flags = [NATIVE, "-fopenmp"].into_iter().chain(tuning).collect();
         Self { source: &program.source, flags, optional_flags, fingerprint: "" }

@@ -43,6 +43,9 @@ pub fn generate(design: &Design) -> Generated {
         &printer.take_text(),
     ];
     let flags = ["-ftree-vectorize", "-fvect-cost-model=dynamic", "-fpredictive-commoning", "-funswitch-loops"];
+    // For AMD's cores GCC otherwise splits the multiply-adds of a sum, however many sums there are to overlap.
+    let has_tiles = design.schedules.values().any(|own| matches!(own, Schedule::Vector(vector) if vector.whole));
+    let flags = flags.into_iter().chain(has_tiles.then_some("--param=avoid-fma-max-bits=0"));
     let no_wider = match design.vector_bytes {
         16 => Some("-mno-avx2"),
         32 => Some("-mno-avx512f"),
@@ -50,7 +53,7 @@ pub fn generate(design: &Design) -> Generated {
     };
     Generated {
         source: parts.join("\n"),
-        flags: flags.into_iter().chain(no_wider.filter(|_| cfg!(target_arch = "x86_64"))).map(String::from).collect(),
+        flags: flags.chain(no_wider.filter(|_| cfg!(target_arch = "x86_64"))).map(String::from).collect(),
         device_source: None,
         checks: printer.checks,
     }

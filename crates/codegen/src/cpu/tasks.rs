@@ -70,7 +70,12 @@ impl Cpu<'_> {
     }
 
     pub(super) fn threads(&mut self, printer: &mut Printer, looped: &Loop, threads: u32) {
-        printer.line(format!("#pragma omp parallel for num_threads({threads}) schedule(dynamic)"));
+        // With one part each, a thread meets the data that its cache holds from the loop before.
+        let one_each = looped.bound().and_then(|parts| printer.values.int_of(parts)) == Some(threads.into());
+        if threads > 1 {
+            let schedule = if one_each { "static" } else { "dynamic" };
+            printer.line(format!("#pragma omp parallel for num_threads({threads}) schedule({schedule})"));
+        }
         printer.open_loop(looped);
         let call = self.outline(printer, &looped.body, "part");
         printer.line(call.text());

@@ -58,7 +58,7 @@ impl Body<'_, '_> {
             let identity = self.lanes.vector(identity);
             partials.push(self.lanes.declare(ty, "partial", &identity));
         }
-        let first = self.first_index(start);
+        let first = if self.schedule.whole { start.to_owned() } else { self.first_index(start) };
         let range = Range { first: &first, start, bound };
         self.declare_queue();
         let windows = self.windows();
@@ -68,9 +68,11 @@ impl Body<'_, '_> {
         self.lanes.open(format!(
             "for (long long {index} = {first}; {index} < {bound}; {index} += {count}, {bits} = LM_ALL({count}))"
         ));
-        self.lanes.printer.line(format!(
-            "if (__builtin_expect({index} > {bound} - {count}, 0)) {bits} &= LM_ALL({bound} - {index});"
-        ));
+        if !self.schedule.whole {
+            self.lanes.printer.line(format!(
+                "if (__builtin_expect({index} > {bound} - {count}, 0)) {bits} &= LM_ALL({bound} - {index});"
+            ));
+        }
         self.lanes.printer.bind(looped.index, index.clone());
         self.advance_queue(&index, range);
         looped

@@ -1,5 +1,6 @@
 //! The CPU back end, through the `loopmill` command: its results are the plain C's, and its plans are the expected ones.
 
+mod dense;
 mod exactness;
 mod kernels;
 mod plans;

@@ -7,6 +7,17 @@ fn plan(kernel: &Kernel, options: &str) -> Value {
     kernel.call("explain", options).unwrap()["plan"].clone()
 }
 
+/// How many of the notes of `explain` have these `words`.
+pub fn notes_with(kernel: &Kernel, words: &str, options: &str) -> usize {
+    let explanation = kernel.call("explain", options).unwrap();
+    explanation["notes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|note| note["text"].as_str().unwrap().contains(words))
+        .count()
+}
+
 fn depth(kernel: &Kernel) -> u64 {
     // Many threads share out the passes, and then need many.
     plan(kernel, "--threads=2")["depth"].as_u64().unwrap()

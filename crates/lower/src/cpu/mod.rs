@@ -1,8 +1,10 @@
 //! A CPU plan carried out: the kernel's loops are rebuilt as they will run, and some are marked with a [`Schedule`].
 
+mod blocked;
 mod copies;
 mod nest;
 mod pipeline;
+mod product;
 mod stagger;
 mod threads;
 
@@ -38,9 +40,11 @@ pub enum Schedule {
     Pipeline(Pipeline),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct VectorLoop {
     pub lanes: u32,
+    /// Its trips fill whole vectors from the start on, so that no lane is ever off.
+    pub whole: bool,
     /// For each carried variable, how lanes are combined; `None` if trips are folded in order.
     pub gather: Option<Vec<ReduceOp>>,
     /// Loads that may run early, and whose rows may be read for two vectors past either end.
@@ -54,6 +58,7 @@ pub struct VectorLoop {
 }
 
 pub fn lower(analysis: &Analysis, plan: &Plan) -> Design {
+    let analysis = plan.subject(analysis);
     let mut kernel = analysis.kernel.clone();
     let fixed = compiled_in(analysis, plan);
     let compile_in = Rewriter::with(fixed.iter().map(|(leaf, value)| (leaf, kernel.values.constant(value))));
@@ -67,6 +72,7 @@ pub fn lower(analysis: &Analysis, plan: &Plan) -> Design {
         roles: analysis.loops.iter().map(|(&index, facts)| (index, facts.role.clone())).collect(),
         scope: Vec::new(),
         schedules: BTreeMap::new(),
+        in_thread: false,
         rows: 1,
         late_stores: false,
         staggers: BTreeMap::new(),
@@ -114,6 +120,8 @@ struct Lowering<'a> {
     roles: BTreeMap<Value, Role>,
     scope: Vec<Frame>,
     schedules: BTreeMap<Value, Schedule>,
+    /// A loop around is shared among threads.
+    in_thread: bool,
     /// How many rows the current chain computes together, and whether its stores wait.
     rows: u32,
     late_stores: bool,
@@ -126,6 +134,9 @@ impl Lowering<'_> {
         let (mut out, mut rest) = (Vec::new(), block.into_iter());
         while let Some(stmt) = rest.next() {
             match stmt {
+                Stmt::Loop(looped) if self.plan.blocked.contains_key(&looped.index) => {
+                    out.extend(self.blocked(&self.plan.blocked[&looped.index]));
+                }
                 Stmt::Loop(looped) => {
                     let chains = &self.analysis.chains;
                     match self.plan.chains.iter().find(|tiling| chains[tiling.chain].first == looped.index) {

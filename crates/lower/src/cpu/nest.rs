@@ -79,6 +79,9 @@ impl Lowering<'_> {
 
     /// `looped`, which has been entered, as a row; if the plan vectorises it.
     fn row(&mut self, looped: &Loop) -> Option<Row> {
+        if self.plan.blocks_any(&looped.body) {
+            return None;
+        }
         let edges = self.interior(looped);
         let mut interior = self.substituted(looped, &edges.bindings);
         let role = self.role(looped);
@@ -184,7 +187,7 @@ impl Lowering<'_> {
         // Narrower vectors have no shuffle across two registers, and their loads less often span two cache lines.
         let slides = self.plan.vectors.window && self.plan.vectors.bytes == 64 && looped.is_innermost();
         let late = if self.late_stores { self.storable_late(looped, &steady) } else { BTreeSet::new() };
-        Schedule::Vector(VectorLoop { lanes: row.lanes, gather, unmasked, slides, steady, late })
+        Schedule::Vector(VectorLoop { lanes: row.lanes, whole: false, gather, unmasked, slides, steady, late })
     }
 
     /// The arrays that `looped` both loads and stores, in every trip along rows, and where no load sees a store.

@@ -52,7 +52,7 @@ impl Lowering<'_> {
         Some(vec![Stmt::Loop(grouped), self.row_by_row(grid, (first_left, bottom), state, |_, _| (start, bound))])
     }
 
-    fn scaled_sum(&mut self, base: Value, count: Value, step: i64) -> Value {
+    pub(super) fn scaled_sum(&mut self, base: Value, count: Value, step: i64) -> Value {
         let values = &mut self.kernel.values;
         (Poly::of(values, base) + Poly::of(values, count) * step.into()).value(values)
     }

@@ -42,7 +42,9 @@ impl Lowering<'_> {
                 carried.result = values.leaf_like(carried.result);
                 stores.push(Stmt::Store { access: Access::new(partial, vec![part], span), value: carried.result });
             }
+            this.in_thread = true;
             let body = this.nest(looped).into_iter().chain(stores).collect();
+            this.in_thread = false;
             this.declared_first(body)
         });
         self.schedules.insert(tasks.index, Schedule::Threads(sharing.threads));

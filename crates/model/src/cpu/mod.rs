@@ -1,12 +1,14 @@
 //! Chooses a plan for a CPU, and says what limits it.
 
+mod blocking;
 mod rows;
 mod tiling;
 
 use crate::Limit;
-use loopmill_analysis::{Analysis, LoopFacts, Role};
+use loopmill_analysis::{Analysis, LoopFacts, Role, analyse};
 use loopmill_device::Cpu;
 use loopmill_ir::{Diagnostic, Loop, Stmt, walk};
+use loopmill_lower::dense::separate;
 use loopmill_plan::cpu::{Plan, Sharing, Varying, Vectors};
 use loopmill_plan::{Level, Settings};
 use std::collections::BTreeMap;
@@ -19,6 +21,9 @@ const HANDING_OVER: f64 = 2.0;
 const UNKNOWN_TRIPS: f64 = 8.0;
 /// Parts for each thread where trips differ in length.
 const UNEVEN_PARTS: u32 = 8;
+/// How many times faster than its plain vectors a blocked nest is, and so the more work it needs for a thread.
+const BLOCKED_GAIN: f64 = 16.0;
+const MOST_BLOCK: u32 = 4096;
 const MOST_LANES: u32 = 32;
 const MOST_THREADS: u32 = 1024;
 
@@ -35,6 +40,9 @@ pub fn choose(analysis: &Analysis, cpu: &Cpu, settings: &Settings) -> Result<Pla
     }
     if settings.tile.as_ref().is_some_and(|tile| tile.len() > 2) {
         return refuse("a CPU cuts only the two slowest axes of a grid", "give `tile` one or two extents, as in 8x256");
+    }
+    if settings.block.is_some_and(|steps| steps > MOST_BLOCK) {
+        return refuse("a block can have at most 4096 steps", "set a smaller `block`, or leave it out");
     }
     if settings.place.is_some() {
         return refuse("`place` says where an FPGA keeps its grid, and means nothing on a CPU", "leave it out");
@@ -54,8 +62,23 @@ pub fn choose(analysis: &Analysis, cpu: &Cpu, settings: &Settings) -> Result<Pla
         window: settings.window.unwrap_or(advanced),
     };
     let threads = settings.units.unwrap_or(if as_written { 1 } else { cpu.cores.max(1) });
-    let plan = Plan { vectors, shared: BTreeMap::new(), chains: Vec::new() };
+    let (mut kernel, mut sizes) = (analysis.kernel.clone(), analysis.sizes.clone());
+    let dense = match settings.block.map_or(advanced, |steps| steps > 1) {
+        true => separate(&mut kernel, &mut sizes, &|_, nest| settings.block.is_some() || blocking::pays(nest)),
+        false => BTreeMap::new(),
+    };
+    let rearranged = (!dense.is_empty()).then(|| Box::new(analyse(kernel, sizes)));
+    let analysis = rearranged.as_deref().unwrap_or(analysis);
+    let plan =
+        Plan { rearranged: None, vectors, shared: BTreeMap::new(), chains: Vec::new(), blocked: BTreeMap::new() };
     let mut chooser = Chooser { analysis, cpu, settings, threads, plan, obstacle: None };
+    for (index, nest) in dense {
+        let threads = chooser.threads_for(work(&analysis.loops[&index]) / BLOCKED_GAIN);
+        chooser
+            .plan
+            .blocked
+            .insert(index, blocking::choose(&analysis.kernel, nest, cpu, &vectors, settings.block, threads));
+    }
     chooser.block(&analysis.kernel.body);
     let Chooser { plan, obstacle, .. } = chooser;
     let too_shallow =
@@ -68,7 +91,7 @@ pub fn choose(analysis: &Analysis, cpu: &Cpu, settings: &Settings) -> Result<Pla
         };
         return obstacle.map_or_else(|| refuse(message, "leave `depth`, `tile` and `strip` to the compiler"), Err);
     }
-    Ok(plan)
+    Ok(Plan { rearranged, ..plan })
 }
 
 struct Chooser<'a> {
@@ -84,7 +107,10 @@ struct Chooser<'a> {
 impl Chooser<'_> {
     fn block(&mut self, mut block: &[Stmt]) {
         while let Some(stmt) = block.first() {
-            let taken = stmt.as_loop().and_then(|looped| self.tile(looped, block).or_else(|| self.share(looped)));
+            let taken = stmt.as_loop().and_then(|looped| {
+                let blocked = self.plan.blocked.contains_key(&looped.index).then_some(1);
+                blocked.or_else(|| self.tile(looped, block)).or_else(|| self.share(looped))
+            });
             if taken.is_none() {
                 stmt.blocks().into_iter().for_each(|inner| self.block(inner));
             }
@@ -99,6 +125,9 @@ impl Chooser<'_> {
             return None;
         }
         for (at, chain) in self.analysis.chains.iter().enumerate().filter(|(_, chain)| chain.first == looped.index) {
+            if self.plan.blocks_any(&block[..chain.statements]) {
+                continue;
+            }
             let loops = block[..chain.statements].iter().filter_map(Stmt::as_loop);
             let all: f64 = loops.map(|looped| work(&self.analysis.loops[&looped.index])).sum();
             let steps = chain.time.as_ref().and_then(|time| self.analysis.loops[&time.index].trips);
@@ -159,7 +188,11 @@ const CORE_VECTOR_OPERATIONS: f64 = 4e9;
 
 /// What most holds back the loop that does the most work.
 pub fn limit(analysis: &Analysis, plan: &Plan, cpu: &Cpu, measured_seconds: Option<f64>) -> Limit {
+    let analysis = plan.subject(analysis);
     let (kernel, summary) = (&analysis.kernel, plan.summary(analysis));
+    if summary.choices.iter().any(|&(key, _)| key == "block") && analysis.work.steps() >= WORK_FOR_A_THREAD {
+        return Limit::Compute;
+    }
     let mut innermost = Vec::new();
     walk(&kernel.body, &mut |stmt| innermost.extend(stmt.as_loop().filter(|looped| looped.is_innermost())));
     let total = |looped: &Loop| analysis.loops[&looped.index].entries * work(&analysis.loops[&looped.index]);

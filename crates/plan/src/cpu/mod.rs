@@ -11,17 +11,58 @@ pub use skew::{Skew, Touches};
 pub use stagger::stagger;
 pub use vector::{Varying, Vectors};
 
+use loopmill_analysis::dense::{Dense, ROW};
 use loopmill_analysis::{Analysis, Chain};
-use loopmill_ir::{Diagnostic, Value, walk};
+use loopmill_ir::{Diagnostic, Stmt, Value, walk};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Debug)]
 pub struct Plan {
+    /// The kernel with its loops rearranged, if they are. All else then speaks of this one.
+    pub rearranged: Option<Box<Analysis>>,
     pub vectors: Vectors,
     /// The loops, outside the chains, whose trips are shared among threads.
     pub shared: BTreeMap<Value, Sharing>,
     /// Chains that do not overlap.
     pub chains: Vec<Tiling>,
+    /// By the index of the loop that each replaces.
+    pub blocked: BTreeMap<Value, Blocking>,
+}
+
+/// A dense nest in blocks for the caches, and tiles for the registers.
+#[derive(Clone, Debug)]
+pub struct Blocking {
+    pub nest: Dense,
+    pub threads: u32,
+    pub lanes: u32,
+    /// A tile has so many rows of so many vectors.
+    pub rows: i64,
+    pub vectors: i64,
+    /// The rows, columns and steps that are packed at once. The first two are whole tiles.
+    pub block: [i64; 3],
+    /// The pivots that are taken together. A block has a power of two of such panels.
+    pub panel: i64,
+}
+
+impl Blocking {
+    /// A tile's rows or columns.
+    pub fn tile(&self, axis: usize) -> i64 {
+        if axis == ROW { self.rows } else { self.vectors * i64::from(self.lanes) }
+    }
+}
+
+impl Plan {
+    /// The analysis that the plan speaks of, given that of the kernel as written.
+    pub fn subject<'a>(&'a self, written: &'a Analysis) -> &'a Analysis {
+        self.rearranged.as_deref().unwrap_or(written)
+    }
+
+    /// Whether there is a blocked nest in `block`.
+    pub fn blocks_any(&self, block: &[Stmt]) -> bool {
+        let mut found = false;
+        walk(block, &mut |stmt| found |= stmt.as_loop().is_some_and(|looped| self.blocked.contains_key(&looped.index)));
+        found
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

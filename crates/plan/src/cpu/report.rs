@@ -1,7 +1,8 @@
 //! A CPU plan in words.
 
-use super::{Plan, Tiling};
+use super::{Blocking, Plan, Tiling};
 use crate::{Note, Summary, count};
+use loopmill_analysis::dense::{COLUMN, ROW, STEP};
 use loopmill_analysis::{Analysis, Axis, Chain, Role, Stage};
 use loopmill_ir::{Block, End, Loop, Stmt, Value, walk, walk_mut};
 
@@ -12,6 +13,7 @@ struct Part<'a> {
     lanes: u32,
     threads: u32,
     tiling: Option<&'a Tiling>,
+    blocking: Option<&'a Blocking>,
 }
 
 struct Reporter<'a> {
@@ -23,6 +25,7 @@ struct Reporter<'a> {
 
 impl Plan {
     pub fn summary(&self, analysis: &Analysis) -> Summary {
+        let analysis = self.subject(analysis);
         let busiest = Part { lanes: 1, threads: 1, ..Part::default() };
         let mut reporter = Reporter { plan: self, analysis, summary: Summary::default(), busiest };
         reporter.block(&analysis.kernel.body, 1);
@@ -32,6 +35,8 @@ impl Plan {
         summary.units = self.threads();
         let mut words = vec![count(busiest.lanes, "lane"), count(busiest.threads, "thread")];
         words.extend((summary.depth > 1).then(|| format!("{} sweeps a pass", summary.depth)));
+        words.extend(busiest.blocking.map(|blocking| format!("blocks of {} steps", blocking.block[STEP])));
+        summary.choices.extend(busiest.blocking.map(|blocking| ("block", blocking.block[STEP].max(2).to_string())));
         summary.words = words.join(", ");
         if let Some(tiling) = busiest.tiling {
             let cuts = tiling.stream.iter().chain(&tiling.strips);
@@ -45,6 +50,7 @@ impl Plan {
     /// The most threads that any part uses.
     pub fn threads(&self) -> u32 {
         let shared = self.shared.values().map(|sharing| sharing.threads);
+        let shared = shared.chain(self.blocked.values().map(|blocking| blocking.threads));
         shared.chain(self.chains.iter().map(|tiling| tiling.threads)).max().unwrap_or(1)
     }
 }
@@ -83,11 +89,14 @@ impl<'a> Reporter<'a> {
     }
 
     fn looped(&mut self, looped: &'a Loop, mut threads: u32) {
+        if let Some(blocking) = self.plan.blocked.get(&looped.index) {
+            return self.blocked(looped, blocking, threads);
+        }
         if let Some(sharing) = self.plan.shared.get(&looped.index) {
             threads = sharing.threads;
             self.note(looped, format!("shared among {}", count(threads, "thread")));
         }
-        let lanes = self.lanes(looped, None);
+        let lanes = self.lanes(looped, None).filter(|_| !self.plan.blocks_any(&looped.body));
         if let Some(lanes) = lanes {
             let ordered = !self.analysis.role(looped).may_reorder(self.plan.vectors.exact);
             self.note(
@@ -99,7 +108,20 @@ impl<'a> Reporter<'a> {
         } else if threads == 1 {
             self.summary.serial.push(looped.span);
         }
-        self.weigh(Part { work: self.work(looped), lanes: lanes.unwrap_or(1), threads, tiling: None });
+        self.weigh(Part { work: self.work(looped), lanes: lanes.unwrap_or(1), threads, ..Part::default() });
+    }
+
+    fn blocked(&mut self, looped: &Loop, blocking: &'a Blocking, around: u32) {
+        let ([rows, columns, steps], threads) = (blocking.block, if around > 1 { around } else { blocking.threads });
+        let kind = match blocking.nest.pivoted {
+            [false, false] => "a matrix product".to_owned(),
+            [true, true] => format!("a factorisation, by panels of {} and matrix products", blocking.panel),
+            _ => format!("a triangular solve, by panels of {} and matrix products", blocking.panel),
+        };
+        let (tile, lanes) = (format!("{} x {}", blocking.tile(ROW), blocking.tile(COLUMN)), blocking.lanes);
+        let blocks = format!("packed in blocks of {rows} rows, {columns} columns and {steps} steps");
+        self.note(looped, format!("{kind}; {blocks}; {tile} sums in registers; {}", count(threads, "thread")));
+        self.weigh(Part { work: self.work(looped), lanes, threads, blocking: Some(blocking), tiling: None });
     }
 
     fn chain(&mut self, tiling: &'a Tiling, statements: &[Stmt]) {
@@ -134,7 +156,7 @@ impl<'a> Reporter<'a> {
             }
         }
         let work = statements.iter().filter_map(Stmt::as_loop).map(|looped| self.work(looped)).sum();
-        self.weigh(Part { work, lanes: largest.1, threads: tiling.threads, tiling: Some(tiling) });
+        self.weigh(Part { work, lanes: largest.1, threads: tiling.threads, tiling: Some(tiling), blocking: None });
     }
 
     /// The lanes of a stage's last axis, or else of the first vector loop in its body.

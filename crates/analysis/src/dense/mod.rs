@@ -1,0 +1,167 @@
+//! Dense nests: matrix products, factorisations and triangular solves, in whatever order their loops are written.
+//!
+//! Each assignment is placed at a *row* and a *column*, those of the element it stores, and at a *step*: the index of
+//! its third loop, or else the pivot that completes its element. If no dependence leads back along any of the three,
+//! boxes of that space may run one after another, and most of them are plain products. Every element keeps the order
+//! of its updates, so the results keep their bits.
+
+mod accumulators;
+mod assignments;
+mod order;
+mod place;
+
+use assignments::Assignment;
+use loopmill_affine::{Frame, Sizes};
+use loopmill_ir::{Access, Block, Kernel, Loop, Span, Stmt, Value};
+use order::Order;
+
+/// The axes of a [`Dense`] nest.
+pub const ROW: usize = 0;
+pub const COLUMN: usize = 1;
+pub const STEP: usize = 2;
+
+/// The first coordinate along each axis, and the one past the last.
+pub type Hull = [(i64, i64); 3];
+
+/// What is proved of it, for any range of steps, where *beyond* means past that range along every pivoted axis:
+///
+/// - No dependence leads to a smaller row, column or step.
+/// - Within a step the statements may run one after another, each over its cells in any order.
+/// - Beyond, statements and cells are independent, and no factor of a [`Product`] changes.
+/// - Where only the row is beyond, rows are independent; and so are columns, where only the column is.
+#[derive(Clone, Debug)]
+pub struct Dense {
+    pub span: Span,
+    /// The leaves that stand for the row, the column and the step in the statements.
+    pub axes: [Value; 3],
+    /// For rows and columns: step `k` only touches those from `k` on. Neither holds of a product, one of a triangular
+    /// solve, and both of a factorisation.
+    pub pivoted: [bool; 2],
+    pub statements: Vec<Statement>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    /// It runs at the points of its hull that keep all of these. Both hold at the run's sizes, which are pinned.
+    pub limits: Vec<Limit>,
+    pub hull: Hull,
+    /// Loads, and then one store. Copy it with a `Rewriter` that binds the axes.
+    pub body: Block,
+    /// Whether it has a loop over steps, and so may run beyond them.
+    pub stepped: bool,
+    pub product: Option<Product>,
+}
+
+/// `signs · (row, column, step) + constant >= 0`. Two or three of the signs are 1 or -1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limit {
+    pub signs: [i64; 3],
+    pub constant: i64,
+}
+
+/// A statement that gathers into its element what it computes from values of its row and values of its column.
+#[derive(Clone, Debug)]
+pub struct Product {
+    pub cell: Access,
+    /// The leaf that holds the element.
+    pub sum: Value,
+    /// Its new value, computed from `sum`, the factors, and values from before the nest.
+    pub next: Value,
+    /// Those that do not change with the column, and those that do not change with the row.
+    pub factors: [Factors; 2],
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Factors {
+    /// These stay inside their arrays throughout the statement's hull, whatever its limits.
+    pub loads: Block,
+    pub values: Vec<Value>,
+}
+
+/// One of the nests that, run in turn, do what the written one does.
+#[derive(Clone, Debug)]
+pub enum Part {
+    Plain(Stmt),
+    /// The loop is the same work in the written order.
+    Dense(Loop, Dense),
+}
+
+impl Limit {
+    /// Whether it holds wherever the coordinate along `axis` is greater than the step.
+    pub fn keeps_past_step(&self, axis: usize) -> bool {
+        self.signs[axis] == 1 && self.signs[ROW + COLUMN - axis] == 0 && self.signs[STEP] == -1 && self.constant >= -1
+    }
+}
+
+impl Dense {
+    /// The range of all statements along `axis`.
+    pub fn range(&self, axis: usize) -> (i64, i64) {
+        let ranges = self.statements.iter().map(|statement| statement.hull[axis]);
+        ranges.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default()
+    }
+
+    pub fn products(&self) -> impl Iterator<Item = (&Statement, &Product)> {
+        self.statements.iter().filter_map(|statement| Some((statement, statement.product.as_ref()?)))
+    }
+}
+
+/// `looped`, which stands inside `scope`, in parts of which at least one is dense. May add local arrays to `kernel`.
+pub fn split(kernel: &mut Kernel, sizes: &mut Sizes, looped: &Loop, scope: &[Frame]) -> Option<Vec<Part>> {
+    if depth(&looped.body) != 2 || !looped.carried.is_empty() {
+        return None;
+    }
+    [true, false].into_iter().find_map(|in_place| {
+        let arrays = kernel.arrays.len();
+        let parts = parts(kernel, sizes, looped, scope, in_place);
+        if parts.is_none() {
+            kernel.arrays.truncate(arrays);
+        }
+        parts
+    })
+}
+
+fn depth(block: &[Stmt]) -> usize {
+    let inside = |stmt: &Stmt| stmt.blocks().into_iter().map(|inner| depth(inner)).max().unwrap_or(0);
+    block.iter().map(|stmt| inside(stmt) + usize::from(stmt.as_loop().is_some())).max().unwrap_or(0)
+}
+
+fn parts(kernel: &mut Kernel, sizes: &mut Sizes, looped: &Loop, scope: &[Frame], in_place: bool) -> Option<Vec<Part>> {
+    let first_added = kernel.arrays.len();
+    let nest = accumulators::in_memory(kernel, sizes, looped, scope, in_place)?;
+    let assignments = assignments::of(&mut kernel.values, &nest, scope)?;
+    let axes = ["row", "column", "step"].map(|name| kernel.values.leaf(loopmill_ir::Type::I64, name));
+    let placed: Vec<_> = assignments.iter().map(|own| place::of(kernel, &sizes.known, own, axes)).collect();
+    if !placed.iter().flatten().any(|placed| placed.product.is_some()) {
+        return None;
+    }
+    let private = nest.as_loop()?.inner_leaves();
+    let order = Order { values: &kernel.values, scope, private: &private, assignments: &assignments };
+    let mut groups: Vec<(Vec<usize>, Option<Dense>)> = Vec::new();
+    for cycle in order.cycles() {
+        let members: Option<Vec<_>> = cycle.iter().map(|&at| Some((at, placed[at].as_ref()?))).collect();
+        let members = members.filter(|members| members.iter().any(|(_, placed)| placed.product.is_some()));
+        let dense = members.and_then(|members| order.blockable(&members)).map(|(pivoted, members)| {
+            let statements = members.into_iter().flat_map(|placed| placed.statements(pivoted)).collect();
+            Dense { span: looped.span, axes, pivoted, statements }
+        });
+        match groups.last_mut() {
+            Some((before, None)) if dense.is_none() => before.extend(cycle),
+            _ => groups.push((cycle, dense)),
+        }
+    }
+    groups.iter().find(|(_, dense)| dense.is_some())?;
+    let used = assignments.iter().flat_map(|own| own.scope.iter().flat_map(Frame::operands));
+    let subscripts = assignments.iter().flat_map(Assignment::accesses).flat_map(|(access, _)| &access.subscripts);
+    sizes.pin(&kernel.values, used.chain(subscripts.copied()));
+    let added = kernel.array_ids().skip(first_added).map(|array| Part::Plain(Stmt::Declare(array)));
+    let mut parts: Vec<Part> = added.collect();
+    for (members, dense) in groups {
+        let chosen: Vec<&Assignment> = members.iter().map(|&at| &assignments[at]).collect();
+        let own = assignments::nest_of(&mut kernel.values, &nest, &chosen)?;
+        parts.push(match dense {
+            Some(dense) => Part::Dense(own, dense),
+            None => Part::Plain(Stmt::Loop(own)),
+        });
+    }
+    Some(parts)
+}

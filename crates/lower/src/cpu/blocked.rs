@@ -1,0 +1,99 @@
+//! A dense nest in blocks: its panels and products, each shared among the threads.
+
+use super::product::{Packed, only_if};
+use super::{Lowering, Schedule};
+use crate::dense::{Region, Round, over, points, stepwise, whole};
+use loopmill_analysis::Role;
+use loopmill_analysis::dense::{COLUMN, ROW, STEP};
+use loopmill_ir::{BinOp, Block, Cmp, Span, Stmt, Value, walk};
+use loopmill_plan::cpu::Blocking;
+
+/// The rows of a tall panel, and the columns of a wide one, that pass through all its steps together.
+const PANEL_PIECES: [i64; 2] = [8, 256];
+
+impl Lowering<'_> {
+    pub(super) fn blocked(&mut self, plan: &Blocking) -> Block {
+        let (nest, span) = (&plan.nest, plan.nest.span);
+        let products: Vec<Packed> = nest.statements.iter().filter_map(|own| self.packed(plan, own)).collect();
+        let rooms = products.iter().flat_map(|packed| packed.arrays.iter().flatten());
+        let mut block: Block = rooms.map(|&array| Stmt::Declare(array)).collect();
+        if nest.pivoted == [false; 2] {
+            let region = whole(&mut self.kernel.values, nest);
+            block.push(self.beyond(plan, &products, &[region]));
+        } else {
+            let round = Round::of(&mut self.kernel.values, nest, plan.panel, plan.block[STEP] / plan.panel);
+            let mut body: Block = round.corner.iter().flat_map(|&corner| self.panel(plan, corner, None)).collect();
+            body.push(self.tasks(plan.threads, span, |this, thread| {
+                let parts = this.kernel.values.index(this.threads_here(plan.threads).into());
+                let share = |&(axis, mut region): &(usize, Region)| {
+                    region[axis] = this.share_of(region[axis], (thread, parts), plan.tile(COLUMN));
+                    this.in_pieces(region[axis], PANEL_PIECES[axis], span, |this, piece| {
+                        region[axis] = piece;
+                        this.panel(plan, region, Some(axis))
+                    })
+                };
+                round.panels.iter().map(share).collect()
+            }));
+            body.push(self.beyond(plan, &products, &round.beyond));
+            let range = (self.kernel.values.index(0), self.kernel.values.index(round.count));
+            block.push(over(round.index, range, body, span));
+        }
+        self.compile_in.apply(&mut self.kernel.values, &mut block);
+        block
+    }
+
+    /// `region` a step at a time; in vectors if it is `free` along its rows.
+    fn panel(&mut self, plan: &Blocking, region: Region, free: Option<usize>) -> Block {
+        let inner = if free == Some(ROW) { ROW } else { COLUMN };
+        let mut nest = vec![stepwise(&mut self.kernel.values, &plan.nest, region, inner)];
+        self.compile_in.apply(&mut self.kernel.values, &mut nest);
+        walk(&nest, &mut |stmt| {
+            let Some(looped) = stmt.as_loop() else { return };
+            self.roles.insert(looped.index, if looped.is_innermost() { Role::Parallel } else { Role::Open });
+            self.schedules
+                .extend((free != Some(COLUMN) && looped.is_innermost()).then_some((looped.index, Schedule::Short)));
+        });
+        if free == Some(COLUMN) { self.block(nest) } else { nest }
+    }
+
+    /// The stepped statements over `regions`, whose cells are all independent.
+    fn beyond(&mut self, plan: &Blocking, products: &[Packed], regions: &[Region]) -> Stmt {
+        let (span, threads) = (plan.nest.span, self.threads_here(plan.threads));
+        self.tasks(plan.threads, span, |this, thread| {
+            // One copy of the code serves every region.
+            let (which, values) = (this.index_leaf("region"), &mut this.kernel.values);
+            let (zero, count, parts) =
+                (values.index(0), values.index(regions.len() as i64), values.index(threads.into()));
+            let (is_first, last) = (values.compare(Cmp::Eq, which, zero), regions[regions.len() - 1]);
+            let region = [ROW, COLUMN, STEP].map(|axis| {
+                let ((lo, hi), (other_lo, other_hi)) = (regions[0][axis], last[axis]);
+                (values.select(is_first, lo, other_lo), values.select(is_first, hi, other_hi))
+            });
+            let [tall, wide] = [ROW, COLUMN].map(|axis| values.compare(Cmp::Lt, region[axis].0, region[axis].1));
+            let has_cells = values.binary(BinOp::And, tall, wide);
+            let mut body: Block = products.iter().flat_map(|packed| this.product(packed, region, thread)).collect();
+            for statement in plan.nest.statements.iter().filter(|own| own.stepped && own.product.is_none()) {
+                let share = [this.share_of(region[ROW], (thread, parts), 1), region[COLUMN], region[STEP]];
+                body.push(points(&mut this.kernel.values, &plan.nest, statement, share, [ROW, COLUMN, STEP]));
+            }
+            vec![over(which, (zero, count), vec![only_if(has_cells, body, span)], span)]
+        })
+    }
+
+    /// Inside a loop that is shared already, there is one.
+    pub(super) fn threads_here(&self, threads: u32) -> u32 {
+        if self.in_thread { 1 } else { threads }
+    }
+
+    /// Runs `body` once on each thread, and gives it that thread's number.
+    fn tasks(&mut self, threads: u32, span: Span, body: impl FnOnce(&mut Self, Value) -> Block) -> Stmt {
+        let threads = self.threads_here(threads);
+        let (zero, count) = (self.kernel.values.index(0), self.kernel.values.index(threads.into()));
+        let tasks = self.counted(("thread", zero, count), &mut [], span, |this, thread, _| {
+            let body = body(this, thread);
+            this.declared_first(body)
+        });
+        self.schedules.insert(tasks.index, Schedule::Threads(threads));
+        Stmt::Loop(tasks)
+    }
+}
