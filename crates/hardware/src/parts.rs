@@ -7,7 +7,8 @@ use loopmill_ir::{BinOp, Cmp, Op, UnOp, Value, Values};
 
 /// An instance of a module, or what the circuit writes as an expression: a `register`, `choice`, `bitwise`, `sum`,
 /// `less`, `equal` or `shift` of `W` bits, or a `memory`. `CONSTANT` is 1 if an operand is constant, and 2 if that is
-/// a float without a fraction. `lm_int_multiply` also has the bits in use of its ports `A`, `B` and `Y`.
+/// a float without a fraction, or a factor that is a power of two. `lm_int_multiply` also has the bits in use of its
+/// ports `A`, `B` and `Y`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Part {
     pub name: &'static str,
@@ -18,7 +19,11 @@ pub struct Part {
 pub(crate) fn of_operator(values: &Values, value: Value, style: Style, widths: &mut Widths) -> Vec<Part> {
     let (operands, read) = (values.op(value).operands(), widths.read(value));
     let fixed = operands.iter().find_map(|&own| values.constant_of(own));
-    let is_power = fixed.is_some_and(|own| own.ty().is_float() && own.as_f64().to_bits() << 12 == 0);
+    let is_product = matches!(values.op(value), Op::Binary(BinOp::Mul, ..));
+    let is_power = fixed.is_some_and(|own| match own.as_int() {
+        Some(factor) => is_product && factor.count_ones() == 1,
+        None => own.as_f64().to_bits() << 12 == 0,
+    });
     let constant = ("CONSTANT", i64::from(fixed.is_some()) + i64::from(is_power));
     if let Some(mut unit) = units::unit(values, value, style) {
         // A float that is compared with itself is only tested for NaN.

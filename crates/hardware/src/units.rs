@@ -24,6 +24,8 @@ pub struct Style {
     pub flush_subnormals: bool,
     /// The f32 adder shifts by multiplying, and so takes DSP blocks in place of LUTs.
     pub shifts_in_multipliers: bool,
+    /// A DSP block multiplies 27 by 27 bits, so products need fewer tiles.
+    pub wide_multipliers: bool,
 }
 
 /// The unit for the operation that defines `value`, with its operands in the order of [`Op::operands`].
@@ -32,7 +34,7 @@ pub struct Style {
 /// `long double`.
 pub fn unit(values: &Values, value: Value, style: Style) -> Option<Unit> {
     let ty = values.ty(value);
-    match *values.op(value) {
+    let mut unit = match *values.op(value) {
         Op::Binary(BinOp::Mul, ..) if ty.is_int() => {
             Some(Unit { module: "lm_int_multiply", parameters: vec![("W", bits(ty))], latency: 4 })
         }
@@ -42,7 +44,11 @@ pub fn unit(values: &Values, value: Value, style: Style) -> Option<Unit> {
         Op::Cast(a) | Op::Exact(a) => conversion(values.ty(a), ty),
         Op::Call(math, _) => function(math, ty, style),
         _ => None,
+    }?;
+    if style.wide_multipliers && matches!(values.op(value), Op::Binary(BinOp::Mul, ..) | Op::Call(Math::Fma, _)) {
+        unit.parameters.push(("TILE", 27));
     }
+    Some(unit)
 }
 
 fn bits(ty: Type) -> i64 {

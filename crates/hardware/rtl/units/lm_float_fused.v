@@ -1,7 +1,8 @@
 // fma: a * b + c, rounded once. Latency 19 for f32 and 21 for f64.
 module lm_float_fused #(
     parameter E = 8,
-    parameter M = 23
+    parameter M = 23,
+    parameter TILE = 17
 ) (
     input  wire         clk,
     input  wire         en,
@@ -30,7 +31,7 @@ module lm_float_fused #(
     endgenerate
 
     wire [2*M+1:0] product;
-    lm_unit_product #(.W(M + 1), .Y(2 * M + 2)) multiply (
+    lm_unit_product #(.W(M + 1), .Y(2 * M + 2), .TILE(TILE)) multiply (
         .clk(clk), .en(en), .a(operand[0].significand), .b(operand[1].significand), .y(product)
     );
 

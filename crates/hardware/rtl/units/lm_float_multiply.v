@@ -2,7 +2,8 @@
 module lm_float_multiply #(
     parameter E = 8,
     parameter M = 23,
-    parameter FLUSH = 0
+    parameter FLUSH = 0,
+    parameter TILE = 17
 ) (
     input  wire         clk,
     input  wire         en,
@@ -16,6 +17,7 @@ module lm_float_multiply #(
     lm_float_behavioural #(.W(E + M + 1), .OPERATION("*"), .FLUSH(FLUSH), .LATENCY(CORE + (FLUSH != 0 ? 2 : 7))) model (
         .clk(clk), .en(en), .a(a), .b(b), .y(y)
     );
+    wire unused = TILE[0];
 `else
     localparam [E+1:0] BIAS = {3'b000, {(E - 1){1'b1}}};
 
@@ -36,7 +38,7 @@ module lm_float_multiply #(
     );
 
     wire [2*M+1:0] product;
-    lm_unit_product #(.W(M + 1), .Y(2 * M + 2)) multiply (
+    lm_unit_product #(.W(M + 1), .Y(2 * M + 2), .TILE(TILE)) multiply (
         .clk(clk), .en(en), .a(a_significand), .b(b_significand), .y(product)
     );
 

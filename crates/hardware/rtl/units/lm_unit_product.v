@@ -1,8 +1,9 @@
-// The low Y bits of the unsigned product, from tiles of 24 by 17 bits that each fit a DSP block with a register on
-// either side. W is at least 18. Latency 3 up to 24 bits, and 4 above.
+// The low Y bits of the unsigned product, from tiles that each fit a DSP block with a register on either side: 24 by
+// 17 bits, or 27 by 27 if TILE is 27. W is 18 to 24, for latency 3, or above 27, for latency 4.
 module lm_unit_product #(
     parameter W = 24,
-    parameter Y = 48
+    parameter Y = 48,
+    parameter TILE = 17
 ) (
     input  wire         clk,
     input  wire         en,
@@ -10,8 +11,9 @@ module lm_unit_product #(
     input  wire [W-1:0] b,
     output wire [Y-1:0] y
 );
-    localparam ROWS = (W + 23) / 24;
-    localparam COLUMNS = (W + 16) / 17;
+    localparam TALL = TILE > 24 ? TILE : 24;
+    localparam ROWS = (W + TALL - 1) / TALL;
+    localparam COLUMNS = (W + TILE - 1) / TILE;
 
     reg [W-1:0] a1, b1;
     always @(posedge clk) if (en) begin
@@ -22,33 +24,33 @@ module lm_unit_product #(
     genvar i, j;
     generate
         for (i = 0; i < ROWS; i = i + 1) begin : row
-            localparam HIGH = W - 24 * i < 24 ? W - 24 * i : 24;
+            localparam HIGH = W - TALL * i < TALL ? W - TALL * i : TALL;
 
             // Each tile is added to the bits of the sum that it overlaps, as a DSP block's own adder does it.
             for (j = 0; j < COLUMNS; j = j + 1) begin : column
-                localparam WIDE = W - 17 * j < 17 ? W - 17 * j : 17;
+                localparam WIDE = W - TILE * j < TILE ? W - TILE * j : TILE;
 
                 reg [HIGH+WIDE-1:0] tile;
-                always @(posedge clk) if (en) tile <= a1[24*i+:HIGH] * b1[17*j+:WIDE];
+                always @(posedge clk) if (en) tile <= a1[TALL*i+:HIGH] * b1[TILE*j+:WIDE];
 
-                wire [HIGH+17*j+WIDE-1:0] sum;
+                wire [HIGH+TILE*j+WIDE-1:0] sum;
                 if (j == 0) begin : first
                     assign sum = tile;
                 end else begin : later
-                    wire [HIGH+WIDE-1:0] upper = tile + {{WIDE{1'b0}}, column[j-1].sum[17*j+:HIGH]};
-                    assign sum = {upper, column[j-1].sum[17*j-1:0]};
+                    wire [HIGH+WIDE-1:0] upper = tile + {{WIDE{1'b0}}, column[j-1].sum[TILE*j+:HIGH]};
+                    assign sum = {upper, column[j-1].sum[TILE*j-1:0]};
                 end
             end
 
             reg [HIGH+W-1:0] part;
             always @(posedge clk) if (en) part <= column[COLUMNS-1].sum;
 
-            wire [24*i+HIGH+W-1:0] total;
+            wire [TALL*i+HIGH+W-1:0] total;
             if (i == 0) begin : first
                 assign total = part;
             end else begin : later
-                wire [HIGH+W-1:0] upper = part + {{HIGH{1'b0}}, row[i-1].total[24*i+:W]};
-                assign total = {upper, row[i-1].total[24*i-1:0]};
+                wire [HIGH+W-1:0] upper = part + {{HIGH{1'b0}}, row[i-1].total[TALL*i+:W]};
+                assign total = {upper, row[i-1].total[TALL*i-1:0]};
             end
         end
 

@@ -33,8 +33,9 @@ pub fn all() -> Vec<Case> {
         let inputs = op.operands();
         let operands: Vec<_> = (0..types.len()).map(|at| (inputs[at], types[at], word(types[at], at))).collect();
         let widened = (inputs != leaves).then_some(ty);
-        let styled = |flush_subnormals, shifts_in_multipliers| {
-            unit(&values, value, Style { flush_subnormals, shifts_in_multipliers }).unwrap()
+        let styled = |flush_subnormals, others| {
+            unit(&values, value, Style { flush_subnormals, shifts_in_multipliers: others, wide_multipliers: others })
+                .unwrap()
         };
         // The units that can flush are also the ones with a behavioural form.
         let forms = [(false, false), (true, false), (false, true), (true, true)];

@@ -106,7 +106,12 @@ fn check_capacity(analysis: &Analysis, device: &Fpga, place: Place) -> Result<()
 
 impl Search<'_> {
     fn style(&self) -> Style {
-        Style { flush_subnormals: !self.plain.exact, shifts_in_multipliers: self.plain.shifts_in_multipliers }
+        let wide_multipliers = self.device.family == loopmill_device::Family::Intel;
+        Style {
+            flush_subnormals: !self.plain.exact,
+            shifts_in_multipliers: self.plain.shifts_in_multipliers,
+            wide_multipliers,
+        }
     }
 
     fn lowered(&self, body: &[Stmt], plan: &Plan) -> Result<Design, Diagnostic> {

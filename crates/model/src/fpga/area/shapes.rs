@@ -23,6 +23,7 @@ pub(super) fn terms(part: &Part) -> Vec<f64> {
             (width, cycles) => vec![0.0, width, width * cycles, 0.0, 0.0],
         },
         "lm_int_divide" => vec![of("W"), of("N") * of("D"), of("N") * of("N")],
+        "lm_int_multiply" if of("CONSTANT") == 2.0 => vec![0.0],
         "lm_int_multiply" => {
             // The tiles of `lm_unit_product` that have something to do.
             let [a, b, y] = ["A", "B", "Y"].map(|port| if of("Y") > 0.0 { of(port) } else { of("W") } as usize);
