@@ -11,15 +11,23 @@ module lm_position #(
     output reg  [31:0] y,
     output reg  [31:0] z
 );
-    // What is left of the row and of the plane, less one step: the sign says that this word ends it.
-    reg [31:0] row_left, plane_left;
-    always @(posedge clk)
-        if (!moving) begin
-            {x, y, z} <= 0;
-            {row_left, plane_left} <= {columns - LANES - 32'd1, rows - 32'd2};
-        end else if (en) begin
-            x <= row_left[31] ? ~row_left : x + LANES;
-            row_left <= row_left - LANES + (row_left[31] ? columns : 0);
-            if (row_left[31]) {y, z, plane_left} <= plane_left[31] ? {32'd0, z + 32'd1, rows - 32'd2} : {y + 32'd1, z, plane_left - 32'd1};
-        end
+    localparam BITS = $clog2(2 * LANES);
+    localparam [BITS-1:0] STEP = LANES[BITS-1:0];
+
+    // This word ends its row; that row is its plane's last. Both are known a step ahead.
+    reg ends_row, ends_plane;
+    reg [31:0] near_end, last_but_one;
+    // A new row begins within a word, so few bits say where.
+    wire [BITS-1:0] wrapped = moving ? x[BITS-1:0] + STEP - columns[BITS-1:0] : 0;
+    wire is_one_word = columns[31:BITS] == 0 && wrapped + STEP >= columns[BITS-1:0];
+
+    always @(posedge clk) begin
+        {near_end, last_but_one} <= {columns - 32'd2 * LANES, rows - 32'd2};
+        if (!moving || en && ends_row) {x, ends_row} <= {{(32 - BITS) {1'b0}}, wrapped, is_one_word};
+        else if (en) {x, ends_row} <= {x + LANES, near_end[31] || x[30:0] >= near_end[30:0]};
+        if (!moving || en && ends_row && ends_plane) {y, ends_plane} <= {32'd0, rows[31:1] == 0};
+        else if (en && ends_row) {y, ends_plane} <= {y + 32'd1, y == last_but_one};
+        if (!moving) z <= 0;
+        else if (en && ends_row && ends_plane) z <= z + 1;
+    end
 endmodule
