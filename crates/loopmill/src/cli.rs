@@ -63,6 +63,9 @@ pub struct Run {
     /// With rtl: write the circuit's waves
     #[arg(long, value_name = "FILE")]
     pub vcd: Option<PathBuf>,
+    /// With reference: time your own OpenMP version of the kernel instead, on the kernel's inputs
+    #[arg(long, value_name = "FILE")]
+    pub openmp: Option<PathBuf>,
     #[command(flatten)]
     pub kernel: KernelOptions,
     #[command(flatten)]

@@ -77,6 +77,27 @@ impl Problem {
         })
     }
 
+    /// Takes the C that is run as written from `path`, whose function must have the kernel's parameters.
+    pub fn replace_reference(&mut self, path: &Path, options: &KernelOptions) -> Result<()> {
+        let Unit { kernel, reference, .. } = translate(&existing(path)?, options)?;
+        let parameters = |kernel: &Kernel| -> Vec<_> {
+            let scalars = kernel.scalars.iter().map(|own| (own.name.clone(), kernel.values.ty(own.value)));
+            let arrays = kernel.argument_arrays().into_iter().map(|id| (kernel[id].name.clone(), kernel[id].element));
+            scalars.chain(arrays).collect()
+        };
+        if parameters(&kernel) != parameters(&self.kernel) {
+            let message =
+                format!("`{}` does not have the parameters of the kernel `{}`", kernel.name, self.kernel.name);
+            let diagnostic = Diagnostic::new(kernel.span, message, "give them the same names, types and order");
+            return Err(Error::refused(diagnostic, &kernel.files));
+        }
+        self.reference = harness(reference);
+        // As for generated code, the threads are awake when the clock starts.
+        self.reference.source +=
+            "\nvoid loopmill_wake(void)\n{\n#pragma omp parallel\n    __asm__ __volatile__(\"\");\n}\n";
+        Ok(())
+    }
+
     /// At the user's sizes, but for the scalars in `changes`.
     pub fn instance(&self, changes: &[(String, i64)]) -> Result<Instance> {
         let mut arguments = self.arguments.clone();

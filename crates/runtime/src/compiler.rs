@@ -38,6 +38,8 @@ pub enum PlainBuild {
     Reference,
     /// `-O3 -march=native`: the speed to beat.
     Baseline,
+    /// That with `-ffast-math -fopenmp`, for C that has its own pragmas.
+    OpenMp,
 }
 
 impl<'a> Recipe<'a> {
@@ -59,6 +61,7 @@ impl<'a> Recipe<'a> {
     pub fn for_harness(harness: &'a Harness, build: PlainBuild) -> Self {
         let (mut flags, mut optional_flags) = match build {
             PlainBuild::Reference => (vec!["-O2", "-ffp-contract=off"], vec![]),
+            PlainBuild::OpenMp => (vec!["-O3", "-ffast-math", "-fopenmp"], vec![NATIVE]),
             PlainBuild::Baseline => (vec!["-O3"], vec![NATIVE]),
         };
         flags.extend(harness.flags.iter().map(String::as_str));

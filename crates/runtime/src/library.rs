@@ -57,21 +57,30 @@ impl KernelLibrary {
 }
 
 /// A [`Harness`](crate::Harness), loaded.
-pub(crate) struct HarnessLibrary(unsafe extern "C" fn(Pointers, Pointers, *const c_longlong) -> f64);
+pub(crate) struct HarnessLibrary {
+    reference: unsafe extern "C" fn(Pointers, Pointers, *const c_longlong) -> f64,
+    /// Starts the threads of C that uses OpenMP.
+    warm: Option<unsafe extern "C" fn()>,
+}
 
 impl HarnessLibrary {
     pub fn open(path: &Path) -> Result<Self> {
-        // SAFETY: this is the type with which the front end exports it.
-        unsafe { symbol(load(path)?, "loopmill_reference").map(Self) }
+        let library = load(path)?;
+        // SAFETY: these are the types with which a harness exports them.
+        unsafe {
+            Ok(Self { reference: symbol(library, "loopmill_reference")?, warm: symbol(library, "loopmill_wake").ok() })
+        }
     }
 
     /// Runs the user's function, and gives the seconds that it took.
     pub fn call(&self, call: &mut Call) -> f64 {
         let lengths: Vec<_> = call.arrays().iter().map(|array| array.len() as c_longlong).collect();
         let (scalars, arrays) = (call.scalar_pointers(), call.array_pointers());
+        // SAFETY: it takes nothing, and touches nothing.
+        self.warm.into_iter().for_each(|warm| unsafe { warm() });
         // SAFETY: the arguments are those of the harness's kernel. What the user's C does with them, it does to an
         // isolated process.
-        unsafe { (self.0)(scalars.as_ptr(), arrays.as_ptr(), lengths.as_ptr()) }
+        unsafe { (self.reference)(scalars.as_ptr(), arrays.as_ptr(), lengths.as_ptr()) }
     }
 }
 

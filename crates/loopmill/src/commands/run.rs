@@ -17,6 +17,9 @@ pub fn run(options: &Run) -> Result<Report> {
     if target != TargetName::Rtl && (options.stalls.is_some() || options.vcd.is_some()) {
         return Err(Error::usage("--stalls and --vcd need --target rtl"));
     }
+    if target != TargetName::Reference && options.openmp.is_some() {
+        return Err(Error::usage("--openmp needs --target reference"));
+    }
     let device = match (target, device) {
         (TargetName::Opencl, _) => return Err(unavailable(target)),
         (TargetName::Rtl, None) => Some(Target::named(DEFAULT_BOARD)?),
@@ -27,12 +30,13 @@ pub fn run(options: &Run) -> Result<Report> {
         (_, device) => device,
     };
     let waves = options.vcd.as_deref().map(Draft::beside).transpose()?;
-    let problem = Problem::load(&options.kernel)?;
+    let mut problem = Problem::load(&options.kernel)?;
+    options.openmp.iter().try_for_each(|path| problem.replace_reference(path, &options.kernel))?;
     let instance = problem.instance(&[])?;
     let running = &options.running;
     let runner = Runner { problem: &problem, options: running, repeat: running.repeat.unwrap_or(1), writes: true };
     let record = if target == TargetName::Reference {
-        runner.plain(&instance, PlainBuild::Reference)?
+        runner.plain(&instance, if options.openmp.is_some() { PlainBuild::OpenMp } else { PlainBuild::Reference })?
     } else {
         let processor = match (target, device) {
             (_, Some(Target::Fpga(board))) => {

@@ -56,6 +56,7 @@ fn run_of(name: &str, sizes: &str, options: &Suite) -> Run {
     let args = args.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
     let choices = options.choices.clone();
     Run {
+        openmp: None,
         target,
         device: options.device.clone(),
         stalls,
