@@ -27,6 +27,8 @@ pub struct Analysis {
     pub loops: BTreeMap<Value, LoopFacts>,
     /// Every stage graph, in program order. They overlap: a chain comes before those inside it.
     pub chains: Vec<Chain>,
+    /// The loops that are stage graphs only [with pivots](Chain::is_pivoted).
+    pub pivoted: Vec<Chain>,
     /// Of the whole kernel.
     pub work: Work,
 }
@@ -79,6 +81,11 @@ impl Role {
 }
 
 impl Analysis {
+    /// Positions past the `chains` are those of the `pivoted` ones.
+    pub fn any_chain(&self, position: usize) -> &Chain {
+        self.chains.get(position).unwrap_or_else(|| &self.pivoted[position - self.chains.len()])
+    }
+
     pub fn role(&self, looped: &Loop) -> &Role {
         &self.loops[&looped.index].role
     }
@@ -96,7 +103,8 @@ pub fn analyse(mut kernel: Kernel, mut sizes: Sizes) -> Analysis {
     });
     let (work, sample) = work::measure(&kernel, &sizes.known, &mut loops);
     let chains = graph::find(&mut kernel, &mut sizes, &loops);
-    Analysis { kernel, sizes, sample, loops, chains, work }
+    let pivoted = graph::pivots::find(&mut kernel, &chains);
+    Analysis { kernel, sizes, sample, loops, chains, pivoted, work }
 }
 
 /// The role of `looped`, which stands inside `scope`.

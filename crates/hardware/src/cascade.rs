@@ -5,7 +5,7 @@ use crate::masters::Master;
 use crate::netlist::plain;
 use crate::steps::Control;
 use loopmill_ir::Value;
-use loopmill_lower::fpga::{BURST_WORDS, Cascade, Flow, Instance, Line, Plane, Transfer};
+use loopmill_lower::fpga::{BURST_WORDS, Cascade, Flow, Hold, Instance, Line, Plane, Transfer};
 
 /// The queues cover the memory's latency.
 const QUEUE_BITS: i64 = 8;
@@ -81,10 +81,28 @@ impl Control<'_> {
         let ports = [[("clk", "clk"), ("en", "en"), ("moving", &*moving)].as_slice(), &sizes].concat();
         self.datapath.netlist.instance("lm_position", &[("LANES", cascade.stream.lanes.into())], &ports);
         self.datapath.let_flow(&stage.cycles);
+        stage.holds.iter().for_each(|hold| self.hold(hold));
         for &(leaf, value) in &stage.results {
             let (result, name) = (self.datapath.at(value, stage.length), self.datapath.wire(leaf));
             self.datapath.netlist.assign(&name, &result);
         }
+    }
+
+    fn hold(&mut self, hold: &Hold) {
+        let names: Vec<String> = hold.to.iter().rev().map(|&leaf| self.datapath.wire(leaf)).collect();
+        let from: Vec<String> = hold.from.iter().rev().map(|&lane| self.datapath.at(lane, hold.cycle)).collect();
+        let [from, to] = [from, names].map(|lanes| format!("{{{}}}", lanes.join(", ")));
+        let (takes, width) = (self.datapath.at(hold.takes, hold.cycle), self.width(&hold.to));
+        let Some((begins, room)) = hold.row else {
+            let netlist = &mut self.datapath.netlist;
+            let held = netlist.fresh("held");
+            netlist.register(&held, width as u32);
+            netlist.on_edge(&format!("if (en && {takes}) {held} <= {from};"));
+            return netlist.assign(&to, &held);
+        };
+        let begins = self.datapath.at(begins, hold.cycle);
+        let ports = [("clk", "clk"), ("en", "en"), ("begins", &begins), ("takes", &takes), ("a", &from), ("y", &to)];
+        self.datapath.netlist.instance("lm_row", &[("WIDTH", width), ("BITS", room.ilog2().into())], &ports);
     }
 
     fn line(&mut self, line: &Line) {

@@ -13,7 +13,7 @@ use loopmill_lower::fpga::{Design, Home};
 const FIRST_ARGUMENT: u32 = 0x10;
 
 /// Each file, with the modules that need it.
-const FIXED_PARTS: [(&str, &str, &[&str]); 20] = [
+const FIXED_PARTS: [(&str, &str, &[&str]); 21] = [
     ("lm_bursts.v", include_str!("../rtl/lm_bursts.v"), &["lm_sink", "lm_source"]),
     ("lm_cache.v", include_str!("../rtl/lm_cache.v"), &["lm_cache"]),
     ("lm_control.v", include_str!("../rtl/lm_control.v"), &["lm_control"]),
@@ -29,6 +29,7 @@ const FIXED_PARTS: [(&str, &str, &[&str]); 20] = [
     ("lm_queue.v", include_str!("../rtl/lm_queue.v"), &["lm_fetch", "lm_sink", "lm_source"]),
     ("lm_reader.v", include_str!("../rtl/lm_reader.v"), &["lm_reader"]),
     ("lm_requests.v", include_str!("../rtl/lm_requests.v"), &["lm_requests"]),
+    ("lm_row.v", include_str!("../rtl/lm_row.v"), &["lm_row"]),
     ("lm_runs.v", include_str!("../rtl/lm_runs.v"), &["lm_sink", "lm_source"]),
     ("lm_sink.v", include_str!("../rtl/lm_sink.v"), &["lm_sink"]),
     ("lm_source.v", include_str!("../rtl/lm_source.v"), &["lm_source"]),

@@ -97,7 +97,19 @@ impl Builder<'_> {
             .collect();
         let (fields, periods) = self.tap(&grid, &mut stages);
         let (first, span, locals) = (first.index, first.span, step.locals);
-        Some(Chain { first, statements: 1, span, time, rank, periods, fields, stages, locals, epilogue })
+        Some(Chain {
+            first,
+            statements: 1,
+            span,
+            time,
+            rank,
+            periods,
+            fields,
+            stages,
+            locals,
+            epilogue,
+            is_pivoted: false,
+        })
     }
 
     /// Adds the stages of `block` to `step`, and gives its part of the epilogue. `loads` may serve as setup.

@@ -5,6 +5,7 @@
 
 mod assemble;
 mod nest;
+pub(crate) mod pivots;
 mod place;
 mod reach;
 
@@ -34,6 +35,9 @@ pub struct Chain {
     /// What else a step does. It feeds no stage, so it may run late, but in the order of steps. Where it needs a
     /// stage's reductions, that stage's loop stands in it with an empty body, to be replaced by their results.
     pub epilogue: Block,
+    /// The stages' domains may move with the step. Where a load has no reach, it reads a coordinate that stays during
+    /// the step, as it was before the stage; that element comes no later in memory than the cell.
+    pub is_pivoted: bool,
 }
 
 #[derive(Clone, Debug)]

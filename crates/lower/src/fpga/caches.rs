@@ -102,12 +102,12 @@ impl Lowering<'_> {
 
     /// Whether the load `effects[at]` may read what its pipeline has stored.
     fn is_fed(&self, trip: &Trip, effects: &[Effect], at: usize) -> bool {
-        let (load, is_independent) = (&effects[at], self.is_independent(trip.variables[0].current));
+        let load = &effects[at];
         let Some((array, ..)) = load.access() else { return false };
         effects.iter().enumerate().any(|(position, other)| {
             other.access().is_some_and(|(own, _, stores)| own == array && stores)
                 && (position < at && other.place.may_be(&load.place)
-                    || !is_independent(array) && other.place.next_met_by(&load.place).is_some())
+                    || !self.is_independent(trip, array) && other.place.next_met_by(&load.place).is_some())
         })
     }
 }

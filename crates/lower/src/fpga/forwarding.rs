@@ -1,14 +1,91 @@
-//! What one trip stores and the next loads is handed on in a register.
+//! What one trip stores or loads and the next loads is handed on in a register, and what all load is loaded once.
 //!
 //! `a[i] = a[i - 1] + x[i]` becomes `last = a[i] = last + x[i]`, with the first `last` loaded before the loop.
 
-use super::places::Place;
-use loopmill_ir::{Carried, Cmp, If, Kernel, Loop, Merge, Rewriter, Stmt, Value, walk};
+use super::places::{Meeting, Place};
+use loopmill_ir::{Access, Block, Carried, Cmp, If, Kernel, Loop, Merge, Rewriter, Span, Stmt, Value, Values, walk};
 
-/// The statements that stand for the innermost `looped`, if it has such a load.
+/// The position of a load, the value that it will be in the next trip, and where that is made.
+type Source = (usize, Value, Span);
+
+/// The statements that stand for the innermost `looped`, if it loads what the trip before has stored.
 pub(super) fn forwarded(kernel: &mut Kernel, looped: &Loop) -> Option<[Stmt; 2]> {
-    let bound = looped.bound()?;
-    let (at, next, assigned) = (0..looped.body.len()).find_map(|at| source(kernel, looped, at))?;
+    let source = (0..looped.body.len()).find_map(|at| stored_before(kernel, looped, at))?;
+    hand_on(kernel, looped, source)
+}
+
+/// The statements that stand for the innermost, counted `looped`, with as few loads in it as can be.
+pub(super) fn with_fewest_loads(kernel: &mut Kernel, mut looped: Loop) -> Block {
+    let mut block = Vec::from_iter(hoisted(kernel, &mut looped));
+    loop {
+        let source = |at| stored_before(kernel, &looped, at).or_else(|| loaded_before(kernel, &looped, at));
+        match (0..looped.body.len()).find_map(source).and_then(|source| hand_on(kernel, &looped, source)) {
+            Some([first, Stmt::Loop(rest)]) => (_, looped) = (block.push(first), rest),
+            _ => return block.into_iter().chain([Stmt::Loop(looped)]).collect(),
+        }
+    }
+}
+
+/// `then`, if `looped` has any trips. Each `(inner, outer)` of `leaves` brings a result out.
+fn before(values: &mut Values, looped: &Loop, then: Block, leaves: &[(Value, Value)]) -> Option<Stmt> {
+    let cond = values.compare(Cmp::Lt, looped.start, looped.bound()?);
+    let merge = |&(then, result): &(Value, Value)| Merge { then, otherwise: values.int(values.ty(then), 0), result };
+    Some(Stmt::If(If {
+        cond,
+        then,
+        otherwise: Vec::new(),
+        merges: leaves.iter().map(merge).collect(),
+        span: looped.span,
+    }))
+}
+
+/// Takes the loads and checks that are the same in every trip out of `looped`.
+fn hoisted(kernel: &mut Kernel, looped: &mut Loop) -> Option<Stmt> {
+    let (mut varying, mut moves) = (looped.inner_leaves(), Vec::new());
+    for stmt in &looped.body {
+        let is_steady = kernel.values.leaves(stmt.operands()).is_disjoint(&varying)
+            && match stmt {
+                Stmt::Load { access, .. } => is_never_stored(kernel, looped, access),
+                _ => matches!(stmt, Stmt::Require(_)),
+            };
+        varying.retain(|leaf| !(is_steady && stmt.results().contains(leaf)));
+        moves.push(is_steady);
+    }
+    let mut moves = moves.into_iter();
+    let mut then: Block = looped.body.extract_if(.., |_| moves.next() == Some(true)).collect();
+    let (values, mut leaves) = (&mut kernel.values, Vec::new());
+    for stmt in &mut then {
+        if let Stmt::Load { result, .. } = stmt {
+            leaves.push((values.leaf_like(*result), *result));
+            *result = leaves[leaves.len() - 1].0;
+        }
+    }
+    Rewriter::with(leaves.iter().map(|&(inner, outer)| (outer, inner))).apply(values, &mut then);
+    (!then.is_empty()).then(|| before(values, looped, then, &leaves))?
+}
+
+fn is_never_stored(kernel: &Kernel, looped: &Loop, load: &Access) -> bool {
+    let (place, mut never) = (Place::of(kernel, load, Some(looped)), true);
+    walk(&looped.body, &mut |stmt| match stmt {
+        Stmt::Store { access, .. } if access.array == load.array => {
+            never &= Place::of(kernel, access, Some(looped)).met_by(&place) == Meeting::Never;
+        }
+        _ => never &= *stmt != Stmt::Declare(load.array),
+    });
+    never
+}
+
+/// Whether a check that data does not decide may be what keeps the first trip's loads within their arrays.
+fn is_guarded(kernel: &Kernel, looped: &Loop) -> bool {
+    let (mut from_data, mut is_guarded) = (looped.inner_leaves(), false);
+    from_data.remove(&looped.index);
+    walk(&looped.body, &mut |stmt| {
+        is_guarded |= matches!(stmt, Stmt::Require(own) if !kernel.values.depends_on(own.holds, &from_data));
+    });
+    is_guarded
+}
+
+fn hand_on(kernel: &mut Kernel, looped: &Loop, (at, next, assigned): Source) -> Option<[Stmt; 2]> {
     let (mut rest, values) = (looped.clone(), &mut kernel.values);
     let Stmt::Load { result: loaded, mut access } = rest.body.remove(at) else { return None };
     let name = &kernel.arrays[access.array.0 as usize].name;
@@ -22,29 +99,34 @@ pub(super) fn forwarded(kernel: &mut Kernel, looped: &Loop) -> Option<[Stmt; 2]>
     renamed.apply(values, &mut rest);
     let next = renamed.value(values, next);
     values.note_assignment(next, assigned);
-    let (cond, otherwise) = (values.compare(Cmp::Lt, looped.start, bound), values.int(values.ty(loaded), 0));
-    let (then, merges) =
-        (vec![Stmt::Load { result: first, access }], vec![Merge { then: first, otherwise, result: initial }]);
     let [rest] = rest;
-    Some([Stmt::If(If { cond, then, otherwise: Vec::new(), merges, span: looped.span }), rest])
+    Some([before(values, looped, vec![Stmt::Load { result: first, access }], &[(first, initial)])?, rest])
 }
 
-/// If statement `at` loads what the trip before has stored: `at`, the value stored, and where.
-fn source(kernel: &Kernel, looped: &Loop, at: usize) -> Option<(usize, Value, loopmill_ir::Span)> {
+fn stored_before(kernel: &Kernel, looped: &Loop, at: usize) -> Option<Source> {
     let Stmt::Load { access: load, .. } = &looped.body[at] else { return None };
-    let (place, mut from_data) = (Place::of(kernel, load, Some(looped)), looped.inner_leaves());
-    from_data.remove(&looped.index);
-    let (mut meeting, mut is_hindered) = (Vec::new(), false);
+    let (place, mut meeting, mut is_declared) = (Place::of(kernel, load, Some(looped)), Vec::new(), false);
     walk(&looped.body, &mut |stmt| match stmt {
         Stmt::Store { access, .. } if access.array == load.array => {
             let other = Place::of(kernel, access, Some(looped));
             meeting.extend((other.next_met_by(&place) == Some(1) || other.may_be(&place)).then_some((stmt, other)));
         }
-        // The check may be what keeps the first load within its array.
-        Stmt::Require(require) => is_hindered |= !kernel.values.depends_on(require.holds, &from_data),
-        _ => is_hindered |= *stmt == Stmt::Declare(load.array),
+        _ => is_declared |= *stmt == Stmt::Declare(load.array),
     });
     let [(stmt @ Stmt::Store { access, value }, store)] = &meeting[..] else { return None };
     let always_stores = looped.body.iter().any(|own| std::ptr::eq(own, *stmt));
-    (always_stores && !is_hindered && store.is_next_trips(&place)).then_some((at, *value, access.span))
+    let is_source = always_stores && !is_declared && store.is_next_trips(&place) && !is_guarded(kernel, looped);
+    is_source.then_some((at, *value, access.span))
+}
+
+fn loaded_before(kernel: &Kernel, looped: &Loop, at: usize) -> Option<Source> {
+    let Stmt::Load { access: load, .. } = &looped.body[at] else { return None };
+    let place = Place::of(kernel, load, Some(looped));
+    let source = looped.body.iter().find_map(|stmt| match stmt {
+        Stmt::Load { result, access } if access.array == load.array => {
+            Place::of(kernel, access, Some(looped)).is_next_trips(&place).then_some((at, *result, access.span))
+        }
+        _ => None,
+    });
+    source.filter(|_| is_never_stored(kernel, looped, load) && !is_guarded(kernel, looped))
 }

@@ -8,19 +8,20 @@ mod forwarding;
 pub mod functions;
 mod operators;
 mod places;
+mod rows;
 mod schedule;
 mod sharing;
 mod steps;
 
-pub use cascade::{BURST_WORDS, Cascade, Flow, Instance, Line, Passes, Plane, Runs, Transfer};
+pub use cascade::{BURST_WORDS, Cascade, Flow, Hold, Instance, Line, Passes, Plane, Runs, Transfer};
 pub use design::{
     Action, Bound, Cache, Design, Effect, Gather, Home, LOAD_CYCLES, Pipeline, Region, Step, Trip, Turn,
     WRITERS_A_MASTER,
 };
 
-use loopmill_analysis::Analysis;
+use loopmill_analysis::{Analysis, Reduction};
 use loopmill_ir::{ArrayId, Diagnostic, Kernel, Known, Require, Rewriter, ScalarParam, Stmt, Value, Values, walk};
-use loopmill_plan::fpga::{Plan, is_streamed};
+use loopmill_plan::fpga::{Plan, is_held, is_streamed};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The cycles of the operator for a value; `None` for a leaf, or if there is no such operator.
@@ -46,11 +47,25 @@ pub fn lower(
     let as_built = Rewriter::with(fixed.iter().map(|(leaf, value)| (leaf, kernel.values.constant(value))));
     let (seen, spares, checks, cascades) = Default::default();
     let mut homes = BTreeMap::new();
-    for chain in plan.streams.iter().map(|stream| &analysis.chains[stream.chain]) {
-        let taps = chain.stages.iter().flat_map(|stage| &stage.taps).filter(|tap| is_streamed(chain, tap));
+    for chain in plan.streams.iter().map(|stream| analysis.any_chain(stream.chain)) {
+        let taps = chain
+            .stages
+            .iter()
+            .flat_map(|stage| &stage.taps)
+            .filter(|tap| is_streamed(chain, tap) || is_held(chain, tap));
         homes.extend(taps.map(|tap| (chain.fields[tap.field].array, Home::Board)));
     }
     let trips = analysis.loops.iter().map(|(&index, facts)| (index, facts.trips)).collect();
+    let (mut independent, mut reductions) = (BTreeMap::new(), BTreeMap::new());
+    walk(body, &mut |stmt| {
+        let Some(looped) = stmt.as_loop().filter(|own| analysis.role(own).is_independent()) else { return };
+        let declared: &mut BTreeSet<_> = independent.entry(looped.index).or_default();
+        walk(&looped.body, &mut |stmt| {
+            declared.extend(if let Stmt::Declare(array) = stmt { Some(*array) } else { None })
+        });
+        let variables = looped.carried.iter().map(|carried| carried.current);
+        reductions.extend(variables.zip(analysis.role(looped).reductions().iter().copied()));
+    });
     let mut lowering = Lowering {
         analysis,
         kernel,
@@ -66,6 +81,8 @@ pub fn lower(
         checks,
         cascades,
         trips,
+        independent,
+        reductions,
     };
     let mut steps = lowering.steps(body, None)?;
     lowering.schedule(&mut steps, given, Vec::new());
@@ -90,20 +107,15 @@ struct Lowering<'a> {
     /// By the index of the empty loop that stands for each.
     cascades: BTreeMap<Value, Cascade>,
     trips: BTreeMap<Value, Option<f64>>,
+    /// The loops whose trips touch different elements, of all arrays but those that they declare.
+    independent: BTreeMap<Value, BTreeSet<ArrayId>>,
+    /// By the leaf that holds the variable as a trip begins.
+    reductions: BTreeMap<Value, Reduction>,
 }
 
 impl Lowering<'_> {
-    /// Tells of an array whether the trips of the loop `index` are known to touch different elements of it.
-    fn is_independent(&self, index: Value) -> impl Fn(ArrayId) -> bool {
-        let is_independent = self.analysis.loops.get(&index).is_some_and(|facts| facts.role.is_independent());
-        // The analysis leaves out arrays that a trip declares.
-        let mut declared = BTreeSet::new();
-        walk(&self.analysis.kernel.body, &mut |stmt| {
-            let Some(looped) = stmt.as_loop().filter(|own| own.index == index) else { return };
-            walk(&looped.body, &mut |stmt| {
-                declared.extend(if let Stmt::Declare(array) = stmt { Some(*array) } else { None })
-            });
-        });
-        move |array| is_independent && !declared.contains(&array)
+    /// Whether the trips of a loop are known to touch different elements of `array`.
+    fn is_independent(&self, trip: &Trip, array: ArrayId) -> bool {
+        self.independent.get(&trip.variables[0].current).is_some_and(|declared| !declared.contains(&array))
     }
 }

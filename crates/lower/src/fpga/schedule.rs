@@ -179,12 +179,16 @@ impl Lowering<'_> {
             (interval, why, events.values.iter().map(both).collect());
     }
 
-    /// The cycles of what flows from `inputs`, all there in cycle 0, to `results`; and the cycle in which those all are.
-    pub(super) fn flowing(&self, inputs: &BTreeSet<Value>, results: &[Value]) -> (BTreeMap<Value, (u32, u32)>, u32) {
+    /// The cycles of what flows from `inputs`, each there in its cycle, to `results`; and the cycle in which those all are.
+    pub(super) fn flowing(
+        &self,
+        inputs: &BTreeMap<Value, u32>,
+        results: &[Value],
+    ) -> (BTreeMap<Value, (u32, u32)>, u32) {
         let (values, mut cycles) = (&self.kernel.values, BTreeMap::<Value, (u32, u32)>::new());
         for value in values.cone(results.iter().copied()) {
             let taken = values.op(value).operands().iter().filter_map(|own| cycles.get(own)).map(|own| own.1).max();
-            let taken = taken.or(inputs.contains(&value).then_some(0));
+            let taken = taken.or(inputs.get(&value).copied());
             cycles.extend(taken.map(|taken| (value, (taken, taken + (self.latency)(values, value).unwrap_or(0)))));
         }
         let length = results.iter().filter_map(|result| cycles.get(result)).map(|own| own.1).fold(1, u32::max);
@@ -196,7 +200,7 @@ impl Lowering<'_> {
         let values = &mut self.kernel.values;
         let [a, b, total] = [(); 3].map(|()| values.leaf_like(like));
         let sum = op.combine(values, b, a);
-        let (cycles, latency) = self.flowing(&BTreeSet::from([a, b]), &[sum]);
+        let (cycles, latency) = self.flowing(&BTreeMap::from([(a, 0), (b, 0)]), &[sum]);
         Gather { op, operands: [a, b], sum, cycles, latency, total }
     }
 
@@ -257,11 +261,12 @@ impl Lowering<'_> {
 
     /// Keeps each access behind those of earlier trips that it may meet.
     fn order_trips(&self, events: &mut Events, trip: &Trip, effects: &[Effect]) {
-        let is_independent = self.is_independent(trip.variables[0].current);
         for (earlier, &from) in effects.iter().zip(&events.effects) {
             for (later, &to) in effects.iter().zip(&events.effects) {
                 let (Some(cycles), Some((array, ..))) = (gap(earlier, later), later.access()) else { continue };
-                if let Some(trips) = earlier.place.next_met_by(&later.place).filter(|_| !is_independent(array)) {
+                if let Some(trips) =
+                    earlier.place.next_met_by(&later.place).filter(|_| !self.is_independent(trip, array))
+                {
                     let (trips, why) = (trips.min(1 << 12) as u32, Bound::Memory(array, later.span));
                     events.constraints.add(Constraint { from, to, cycles, trips, why });
                 }

@@ -19,15 +19,21 @@ impl Lowering<'_> {
     /// Straight steps alternate with the others, and stand first and last.
     pub(super) fn steps(&mut self, block: &[Stmt], around: Option<&Loop>) -> Lowered<Vec<Step>> {
         let (mut steps, mut effects) = (Vec::new(), Vec::new());
-        let (chains, mut rest) = (&self.analysis.chains, VecDeque::from(block.to_vec()));
+        let (analysis, mut rest) = (self.analysis, VecDeque::from(block.to_vec()));
         while let Some(stmt) = &rest.pop_front() {
             let first = stmt.as_loop().map(|looped| looped.index);
-            if let Some(&stream) = self.plan.streams.iter().find(|own| first == Some(chains[own.chain].first)) {
-                rest.drain(..chains[stream.chain].statements - 1);
+            if let Some(&stream) =
+                self.plan.streams.iter().find(|own| first == Some(analysis.any_chain(own.chain).first))
+            {
+                rest.drain(..analysis.any_chain(stream.chain).statements - 1);
                 self.passes(stream)?.into_iter().rev().for_each(|stmt| rest.push_front(stmt));
                 continue;
             }
             let step = match stmt {
+                Stmt::Loop(looped) if let Some(&row) = self.plan.rows.iter().find(|own| own.index == looped.index) => {
+                    rest.push_front(self.row(looped, row)?);
+                    continue;
+                }
                 Stmt::Loop(looped) if let Some(cascade) = self.cascades.remove(&looped.index) => Step::Cascade(cascade),
                 Stmt::Loop(looped) if looped.is_innermost() => {
                     match self.plan.interleaves.then(|| forwarded(&mut self.kernel, looped)).flatten() {
@@ -67,8 +73,8 @@ impl Lowering<'_> {
     fn innermost(&mut self, looped: &Loop) -> Lowered<Pipeline> {
         let (mut region, mut trip, span) = (Region::default(), self.trip_start(looped)?, looped.span);
         let mut gathered = Vec::new();
-        let reductions = self.analysis.loops.get(&looped.index).map_or(&[][..], |facts| facts.role.reductions());
-        for (carried, reduction) in looped.carried.iter().zip(reductions).filter(|_| self.plan.interleaves) {
+        for carried in looped.carried.iter().filter(|_| self.plan.interleaves) {
+            let Some(reduction) = self.reductions.get(&carried.current).copied() else { continue };
             let Some(op) = reduction.reordered(self.exact) else { continue };
             let gather = self.gather(op, carried.current);
             let saved = |trips: f64| trips * f64::from(gather.latency - 1);

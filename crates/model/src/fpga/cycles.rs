@@ -1,9 +1,10 @@
 //! The cycles of a design, before it is simulated.
 
 use super::bus::{Bus, Tally, Traffic};
+use super::sketch::SAMPLES;
 use crate::Limit;
 use loopmill_analysis::Analysis;
-use loopmill_ir::{ArrayId, Value};
+use loopmill_ir::{ArrayId, Scalar, Type, Value};
 use loopmill_lower::fpga::{Action, BURST_WORDS, Bound, Cascade, Design, Effect, Home, LOAD_CYCLES, Pipeline, Step};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -83,23 +84,22 @@ impl Counter<'_> {
     }
 
     fn cascade(&mut self, cascade: &Cascade, times: f64) {
-        let (kernel, sample) = (&self.design.kernel, &self.analysis.sample);
-        let number = |value| kernel.values.evaluate_int(value, sample).unwrap_or(0) as f64;
-        let traffic = cascade.transfers.iter().filter_map(|transfer| {
-            let (source, sink) = (transfer.source.as_ref(), transfer.sink.as_ref().map(|sink| &sink.0));
-            let (flow, [reads, writes]) = (source.or(sink)?, [source, sink].map(|flow| flow.map(|own| own.passes)));
-            let bytes_a_run = number(flow.length) * kernel[transfer.array].element.bytes() as f64;
-            Some(Traffic { reads, writes, runs: number(flow.runs.rows) * number(flow.runs.planes), bytes_a_run })
-        });
-        let steps = self.analysis.chains[cascade.stream.chain].steps(&kernel.values, sample);
-        let passes = cascade.stream.passes(self.analysis, steps.unwrap_or(1)).max(1.0);
-        self.bus.stream(
-            &mut self.tally,
-            &traffic.collect::<Vec<_>>(),
-            number(cascade.ends) + 2.0,
-            passes,
-            times / passes,
-        );
+        let (kernel, chain) = (&self.design.kernel, self.analysis.any_chain(cascade.stream.chain));
+        let mut known = self.analysis.sample.clone();
+        let passes = cascade.stream.passes(self.analysis, chain.steps(&kernel.values, &known).unwrap_or(1)).max(1.0);
+        let samples = if chain.is_pivoted { SAMPLES } else { 1 };
+        for sample in 0..samples {
+            known.set(cascade.pass, Scalar::int(Type::I64, (passes as i64 * (2 * sample + 1) / (2 * samples)).into()));
+            let number = |value| kernel.values.evaluate_int(value, &known).unwrap_or(0) as f64;
+            let traffic = cascade.transfers.iter().filter_map(|transfer| {
+                let (source, sink) = (transfer.source.as_ref(), transfer.sink.as_ref().map(|sink| &sink.0));
+                let (flow, [reads, writes]) = (source.or(sink)?, [source, sink].map(|flow| flow.map(|own| own.passes)));
+                let bytes_a_run = number(flow.length) * kernel[transfer.array].element.bytes() as f64;
+                Some(Traffic { reads, writes, runs: number(flow.runs.rows) * number(flow.runs.planes), bytes_a_run })
+            });
+            let (traffic, blocks) = (traffic.collect::<Vec<_>>(), times / passes / samples as f64);
+            self.bus.stream(&mut self.tally, &traffic, number(cascade.ends) + 2.0, passes, blocks);
+        }
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline, times: f64) {

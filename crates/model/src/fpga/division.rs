@@ -33,7 +33,8 @@ impl<'a> Search<'a> {
     /// `unstreamed` is the kernel as pipelines.
     pub(super) fn divide(&'a self, unstreamed: &Prediction) -> (Vec<Part<'a>>, Option<Diagnostic>) {
         let (mut parts, mut covered, mut obstacle) = (Vec::new(), BTreeSet::new(), None::<(f64, Diagnostic)>);
-        for (at, chain) in self.analysis.chains.iter().enumerate() {
+        let (usual, pivoted) = (self.analysis.chains.len(), self.analysis.pivoted.len());
+        for (at, chain) in (usual..usual + pivoted).chain(0..usual).map(|at| (at, self.analysis.any_chain(at))) {
             if covered.contains(&chain.first) || !self.allows(chain) {
                 continue;
             }
@@ -60,14 +61,14 @@ impl<'a> Search<'a> {
             .any(|tap| tap.reach.iter().flatten().any(|reach| (reach.lo, reach.hi) != (0, 0)));
         let (fuses, is_advanced) = (chain.stages.len() > 1, settings.level() == Level::Advanced);
         settings.level() > Level::None
-            && (!has_window || settings.window.unwrap_or(is_advanced))
+            && (!(has_window || chain.is_pivoted) || settings.window.unwrap_or(is_advanced))
             && (!fuses || settings.fuse.unwrap_or(is_advanced))
             && settings.depth.is_none_or(|depth| depth as usize >= chain.sweeps())
     }
 
     /// The legal streams for `part` that agree with `forced`, and that could pay.
     pub(super) fn variants(&self, part: &Part, forced: &Settings) -> Result<Vec<Variant>, Diagnostic> {
-        let (chain, sketch) = (&self.analysis.chains[part.chain], &part.sketch);
+        let (chain, sketch) = (self.analysis.any_chain(part.chain), &part.sketch);
         let counts = |forced: Option<u32>, all: &[u32], useful: f64| match forced {
             Some(count) => vec![count],
             None => all.iter().copied().filter(|&count| count == 1 || f64::from(count) <= useful).collect(),
@@ -100,7 +101,7 @@ impl<'a> Search<'a> {
     }
 
     fn steps(&self, part: &Part, forced: &Settings) -> Result<Vec<u32>, Diagnostic> {
-        let chain = &self.analysis.chains[part.chain];
+        let chain = self.analysis.any_chain(part.chain);
         let sweeps = chain.sweeps() as u32;
         Ok(match forced.depth {
             Some(depth) if depth % sweeps == 0 => vec![depth / sweeps],

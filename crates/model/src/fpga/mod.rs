@@ -4,6 +4,7 @@ mod area;
 mod bus;
 mod cycles;
 mod division;
+mod rows;
 mod search;
 mod sketch;
 mod words;
@@ -69,7 +70,7 @@ impl Built {
     pub fn limit(&self, analysis: &Analysis, device: &Fpga, of_cycles: Limit) -> Limit {
         let main = self.plan.streams.iter().find(|stream| Some(stream.chain) == self.main);
         let could_be_deeper = main.is_some_and(|stream| {
-            let steps = analysis.chains[stream.chain].steps(&analysis.kernel.values, &analysis.sample);
+            let steps = analysis.any_chain(stream.chain).steps(&analysis.kernel.values, &analysis.sample);
             stream.steps > 1 && steps > Some(2 * i64::from(stream.steps))
         });
         let would_help = of_cycles == Limit::Compute || of_cycles == Limit::Bandwidth && could_be_deeper;

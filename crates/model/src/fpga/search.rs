@@ -12,6 +12,7 @@ use loopmill_ir::{Diagnostic, Kernel, Known, Stmt};
 use loopmill_lower::fpga::{Design, lower};
 use loopmill_plan::fpga::{Plan, Stream};
 use loopmill_plan::{Level, Place, Settings};
+use std::collections::BTreeSet;
 
 /// A design that fills the chip must be this much faster than a tiny one to be preferred.
 const PRICE_OF_A_FULL_CHIP: f64 = 0.05;
@@ -58,6 +59,7 @@ pub fn choose(analysis: &Analysis, device: &Fpga, settings: &Settings, fixed: &K
     let a_share = (usable.ram * f64::from(device.ram.block_bytes) * CACHE_SHARE).min(LARGEST_CACHE_BYTES);
     let plain = Plan {
         streams: Vec::new(),
+        rows: Vec::new(),
         place,
         cache_bytes: if place == Place::Chip { 1 << 30 } else { a_share as u32 },
         fetch_cycles: (bus.latency + FETCH_CYCLES).min(4096.0) as u32,
@@ -69,7 +71,7 @@ pub fn choose(analysis: &Analysis, device: &Fpga, settings: &Settings, fixed: &K
     let search = Search { analysis, device, settings, bus, fixed, plain };
     let mut best = search.best()?;
     let better = |best: Built, plan: Plan| -> Result<Built, Diagnostic> {
-        let other = Search { plain: Plan { streams: Vec::new(), ..plan }, ..search }.best()?;
+        let other = Search { plain: Plan { streams: Vec::new(), rows: Vec::new(), ..plan }, ..search }.best()?;
         Ok(if search.score_of(&other) < search.score_of(&best) { other } else { best })
     };
     if best.area.ram > usable.ram && place != Place::Chip {
@@ -120,7 +122,10 @@ impl Search<'_> {
     }
 
     fn built(&self, body: &[Stmt], streams: Vec<Stream>, main: Option<usize>) -> Result<Built, Diagnostic> {
-        let plan = Plan { streams, ..self.plain.clone() };
+        self.built_from(body, Plan { streams, ..self.plain.clone() }, main)
+    }
+
+    pub fn built_from(&self, body: &[Stmt], plan: Plan, main: Option<usize>) -> Result<Built, Diagnostic> {
         let design = self.lowered(body, &plan)?;
         let circuit = loopmill_hardware::build(&design, self.style());
         Ok(Built { area: area(&circuit, self.device), plan, design, circuit, main })
@@ -128,7 +133,7 @@ impl Search<'_> {
 
     /// A stream without the rest of the kernel.
     pub fn alone(&self, stream: Stream) -> Result<(Design, Resources), Diagnostic> {
-        let body = self.analysis.chains[stream.chain].statements_in(&self.analysis.kernel.body);
+        let body = self.analysis.any_chain(stream.chain).statements_in(&self.analysis.kernel.body);
         self.built(body, vec![stream], None).map(|built| (built.design, built.area))
     }
 
@@ -137,8 +142,8 @@ impl Search<'_> {
         let (mut low, mut high) = (0, UNITS_OF_A_KIND.len());
         while low < high && !self.wants_a_stream() {
             let middle = (low + high) / 2;
-            let plain = Plan { most_units: Some(UNITS_OF_A_KIND[middle]), ..plan.clone() };
-            let area = Search { plain, ..*self }.built(&self.analysis.kernel.body, Vec::new(), None)?.area;
+            let plain = Plan { streams: Vec::new(), most_units: Some(UNITS_OF_A_KIND[middle]), ..plan.clone() };
+            let area = self.built_from(&self.analysis.kernel.body, plain, None)?.area;
             (low, high) = if fullness(area, self.device) <= 1.0 { (low, middle) } else { (middle + 1, high) };
         }
         Ok(UNITS_OF_A_KIND[low.min(UNITS_OF_A_KIND.len() - 1)..].iter().copied().take(2).collect())
@@ -153,7 +158,11 @@ impl Search<'_> {
         }
     }
 
-    fn score_of(&self, built: &Built) -> f64 {
+    pub fn shortest_cycles(&self) -> f64 {
+        SHORTEST_SECONDS * self.device.mhz * 1e6
+    }
+
+    pub fn score_of(&self, built: &Built) -> f64 {
         self.score(built.assess(self.analysis, self.device).estimate.seconds, built.area)
     }
 
@@ -169,11 +178,27 @@ impl Search<'_> {
         let unstreamed = predict(self.analysis, &self.lowered(&kernel.body, &self.plain)?, self.bus);
         let (parts, obstacle) = self.divide(&unstreamed);
         let is_deep_enough = |part: &&Part| {
-            let chain = &self.analysis.chains[part.chain];
+            let chain = self.analysis.any_chain(part.chain);
             chain.time.is_some() || settings.depth.is_none_or(|depth| depth as usize == chain.sweeps())
         };
         let heaviest =
             parts.iter().filter(is_deep_enough).max_by(|a, b| a.weight.total_cmp(&b.weight)).map(|own| own.chain);
+        let Settings { lanes, depth, strip, window, .. } = *settings;
+        if let Some(units @ 2..) =
+            settings.units.filter(|_| lanes.max(depth).max(strip) <= Some(1) && window != Some(true))
+        {
+            let others = Search {
+                settings: &Settings { units: Some(1), ..settings.clone() },
+                plain: self.plain.clone(),
+                ..*self
+            };
+            let least = parts.iter().map(|part| part.weight).fold(0.0, f64::max);
+            match self.best_row(&others.best()?, units, (&unstreamed.loops, least), &mut BTreeSet::new()) {
+                Some(Ok(built)) => return Ok(Built { main: None, ..built }),
+                Some(Err(why)) if heaviest.is_none() => return Err(why),
+                _ => {}
+            }
+        }
         if heaviest.is_none() && self.wants_a_stream() {
             let message =
                 format!("the choices of --set cannot be built on {}: no loop can be streamed so", self.device.name);
@@ -190,12 +215,13 @@ impl Search<'_> {
             }
         }
         let main = heaviest.filter(|_| self.wants_a_stream() || 2.0 * weight > unstreamed.cycles);
-        let best = self.fitted(&offers, unstreamed.cycles - weight, main)?;
-        if fullness(best.area, self.device) <= 1.0 || self.wants_a_stream() || offers.is_empty() {
-            return Ok(best);
+        let mut best = self.fitted(&offers, unstreamed.cycles - weight, main)?;
+        if fullness(best.area, self.device) > 1.0 && !self.wants_a_stream() && !offers.is_empty() {
+            let plain = self.built(&kernel.body, Vec::new(), None)?;
+            best = if self.score_of(&plain) < self.score_of(&best) { plain } else { best };
         }
-        let plain = self.built(&kernel.body, Vec::new(), None)?;
-        Ok(if self.score_of(&plain) < self.score_of(&best) { plain } else { best })
+        let has_room = fullness(best.area, self.device) < 1.0 && settings.units.is_none();
+        Ok(if has_room { self.with_rows(best) } else { best })
     }
 
     /// Those that could fit, or else the smallest.
@@ -294,7 +320,7 @@ impl Search<'_> {
             return Ok(());
         }
         let message = format!("the design does not fit {}: it needs {}", self.device.name, lacking.join("; "));
-        let span = built.main.map_or(self.analysis.kernel.span, |chain| self.analysis.chains[chain].span);
+        let span = built.main.map_or(self.analysis.kernel.span, |chain| self.analysis.any_chain(chain).span);
         let is_free = Settings { exact: self.settings.exact, ..Settings::default() } == *self.settings;
         let help =
             if is_free { "choose a larger --device" } else { "ask for less with --set, or choose a larger --device" };

@@ -2,8 +2,9 @@
 
 use super::bus::{Bus, Tally, Traffic};
 use super::search::Search;
+use loopmill_analysis::{Analysis, Chain};
 use loopmill_device::Resources;
-use loopmill_ir::Diagnostic;
+use loopmill_ir::{Diagnostic, Scalar, Type};
 use loopmill_lower::fpga::{Cascade, Design, Passes, Step};
 use loopmill_plan::fpga::{Stream, inner_extents, is_streamed};
 
@@ -31,8 +32,35 @@ pub(super) struct Sketch<'a> {
     logic: [[Resources; 2]; 2],
     /// By steps: each line buffer's bytes a cell, and its cells.
     lines: [Vec<(f64, f64)>; 2],
-    /// For each field: its bytes a cell, whether it is read, and when it is stored.
-    pub fields: Vec<(f64, bool, Option<Passes>)>,
+    pub fields: Vec<Field>,
+    is_pivoted: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Field {
+    /// Of a cell.
+    bytes: f64,
+    is_read: bool,
+    writes: Option<Passes>,
+    /// Each step of a pass reads a plane of its own.
+    is_moving: bool,
+}
+
+/// So many passes or steps stand for all, where the domains move.
+pub(super) const SAMPLES: i64 = 16;
+
+/// The mean box of a chain with pivots.
+fn mean_extents(analysis: &Analysis, chain: &Chain) -> Option<Vec<f64>> {
+    let (values, time, mut known) = (&analysis.kernel.values, chain.time.as_ref()?, analysis.sample.clone());
+    let (first, steps) = (values.evaluate_int(time.start, &known)?, chain.steps(values, &known)?);
+    let (mut cells, mut columns) = (0.0, 0.0);
+    for sample in 0..SAMPLES {
+        known.set(time.index, Scalar::int(Type::I64, (first + steps * (2 * sample + 1) / (2 * SAMPLES)).into()));
+        let [y, x] =
+            [0, 1].map(|axis| chain.range(axis, values, &known).map_or(0, |own| own.1 - own.0).max(0) as f64 + 1.0);
+        (cells, columns) = (cells + y * x, columns + x);
+    }
+    Some(vec![cells / columns, columns / SAMPLES as f64])
 }
 
 fn cascade_of(design: &Design) -> Option<&Cascade> {
@@ -44,13 +72,15 @@ fn cascade_of(design: &Design) -> Option<&Cascade> {
 impl<'a> Sketch<'a> {
     pub fn of(search: &'a Search<'a>, position: usize) -> Result<Self, Diagnostic> {
         let (analysis, narrow) = (search.analysis, Stream::narrow(position));
-        let (chain, values, sample) = (&analysis.chains[position], &analysis.kernel.values, &analysis.sample);
+        let (chain, values, sample) = (analysis.any_chain(position), &analysis.kernel.values, &analysis.sample);
         let halos: Vec<f64> =
             (0..chain.rank).map(|axis| narrow.halo(chain, axis)).map(|(a, b)| (a + b) as f64).collect();
         let first = chain.range(0, values, sample).map_or(0, |(start, end)| end.saturating_sub(start).max(0));
         let inner = inner_extents(analysis, chain).iter().map(|&own| values.evaluate_int(own, sample).unwrap_or(0));
         let mut extents: Vec<f64> = [first].into_iter().chain(inner).map(|extent| extent as f64).collect();
         extents[0] += halos[0].min(2.0);
+        let is_pivoted = chain.is_pivoted;
+        let extents = is_pivoted.then(|| mean_extents(analysis, chain)).flatten().unwrap_or(extents);
         let mut leads = vec![0.0; chain.rank];
         for stage in &chain.stages {
             let taps = stage.taps.iter().filter(|tap| is_streamed(chain, tap));
@@ -60,7 +90,7 @@ impl<'a> Sketch<'a> {
         let (time_steps, entries) = (chain.steps(values, sample).unwrap_or(1), analysis.loops[&chain.first].entries);
         let (logic, lines, fields) = Default::default();
         let mut sketch =
-            Self { search, extents, time_steps, entries, halos, leads, latency: 0.0, logic, lines, fields };
+            Self { search, extents, time_steps, entries, halos, leads, latency: 0.0, logic, lines, fields, is_pivoted };
         for steps in 1..=if chain.time.is_some() { 2 } else { 1 } {
             for (at, lanes) in SAMPLED_LANES.into_iter().enumerate() {
                 let (design, area) = search.alone(Stream { lanes, steps, ..narrow })?;
@@ -80,13 +110,31 @@ impl<'a> Sketch<'a> {
             let bytes = values.ty(line.from[0]).bytes() as f64;
             (line.room.is_some() || cycles > SHORTEST_IN_RAM).then_some((bytes, cycles * f64::from(lanes)))
         });
-        self.lines[steps as usize - 1] = lines.collect();
+        let rows =
+            cascade.stages.iter().flat_map(|stage| &stage.holds).filter_map(|hold| {
+                Some((values.ty(hold.to[0]).bytes() as f64, f64::from(hold.row?.1) * f64::from(lanes)))
+            });
+        self.lines[steps as usize - 1] = lines.chain(rows).collect();
         self.latency = cascade.stages.iter().map(|stage| f64::from(stage.length + 1)).sum::<f64>() / f64::from(steps);
-        let fields = cascade.transfers.iter().map(|own| {
-            let bytes = design.kernel[own.array].element.bytes() as f64;
-            (bytes, own.source.is_some(), own.sink.as_ref().map(|sink| sink.0.passes))
+        let fields = cascade.transfers.iter().map(|own| Field {
+            bytes: design.kernel[own.array].element.bytes() as f64,
+            is_read: own.source.is_some(),
+            writes: own.sink.as_ref().map(|sink| sink.0.passes),
+            is_moving: own.is_moving,
         });
-        self.fields = fields.collect();
+        if steps == 1 {
+            self.fields = fields.collect();
+        }
+    }
+
+    /// One unit's.
+    fn fields_of(&self, stream: &Stream) -> impl Iterator<Item = Field> {
+        let steps = stream.steps as usize;
+        self.fields.iter().flat_map(move |&field| std::iter::repeat_n(field, if field.is_moving { steps } else { 1 }))
+    }
+
+    fn goes_by_rows(&self, stream: &Stream) -> bool {
+        stream.strip.is_some() || self.is_pivoted
     }
 
     /// The extents of what one unit streams at a stretch, and how many such blocks it takes.
@@ -101,7 +149,7 @@ impl<'a> Sketch<'a> {
             blocks *= if axis == 0 { 1.0 } else { (extent / core.max(1.0)).ceil() };
             block.push(extent.min(core + halo * f64::from(stream.steps)));
         }
-        if let Some(row) = block[1..].last_mut().filter(|row| stream.strip.is_some() || **row < lanes) {
+        if let Some(row) = block[1..].last_mut().filter(|row| self.goes_by_rows(stream) || **row < lanes) {
             *row = (*row / lanes).ceil() * lanes;
         }
         (block, blocks)
@@ -113,14 +161,15 @@ impl<'a> Sketch<'a> {
         let cells: f64 = block.iter().product();
         let lead = self.leads.iter().zip(&block).fold(0.0, |cells, (lead, extent)| cells * extent + lead).max(0.0);
         let walking = cells / lanes + f64::from(stream.steps) * (lead / lanes + self.latency) + CONTROL_CYCLES;
-        let run = if stream.strip.is_some() { block[block.len() - 1].max(1.0) } else { cells.max(1.0) };
-        let master = |&(bytes, is_read, writes): &(f64, bool, Option<Passes>)| Traffic {
-            reads: is_read.then_some(if stream.on_chip { Passes::First } else { Passes::All }),
+        let run = if self.goes_by_rows(stream) { block[block.len() - 1].max(1.0) } else { cells.max(1.0) };
+        let master = |Field { bytes, is_read, writes, is_moving }| Traffic {
+            reads: is_read.then_some(if stream.on_chip && !is_moving { Passes::First } else { Passes::All }),
             writes: writes.map(|passes| if stream.on_chip { Passes::Last } else { passes }),
             runs: cells / run,
             bytes_a_run: bytes * run,
         };
-        let masters = self.fields.iter().flat_map(|field| std::iter::repeat_n(master(field), stream.units as usize));
+        let masters =
+            self.fields_of(stream).flat_map(|field| std::iter::repeat_n(master(field), stream.units as usize));
         let mut tally = Tally::default();
         bus.stream(&mut tally, &masters.collect::<Vec<_>>(), walking, passes, self.entries * blocks);
         tally.total()
@@ -139,11 +188,11 @@ impl<'a> Sketch<'a> {
         let [one, two] =
             [(one, &self.lines[0]), (two, &self.lines[1])].map(|(own, lines)| Resources { ram: buffers(lines), ..own });
         let mut area = along(one, two, f64::from(stream.steps - 1));
-        for &(bytes, is_read, writes) in &self.fields {
+        for Field { bytes, is_read, writes, is_moving } in self.fields_of(stream) {
             let queues = f64::from(is_read) + f64::from(writes.is_some());
             area.ram += queues * self.blocks(self.search.bus.bytes.into(), QUEUE_WORDS);
             let words = block.iter().product::<f64>() / lanes;
-            area.ram += if stream.on_chip && is_read { self.blocks(bytes * lanes, words) } else { 0.0 };
+            area.ram += if stream.on_chip && is_read && !is_moving { self.blocks(bytes * lanes, words) } else { 0.0 };
         }
         area * f64::from(stream.units)
     }

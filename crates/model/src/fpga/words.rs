@@ -3,10 +3,10 @@
 use super::Built;
 use super::cycles::limit_of;
 use crate::Limit;
-use loopmill_analysis::Analysis;
+use loopmill_analysis::{Analysis, Role};
 use loopmill_ir::Kernel;
 use loopmill_lower::fpga::{Bound, Pipeline, Step};
-use loopmill_plan::fpga::Stream;
+use loopmill_plan::fpga::{Row, Stream};
 use loopmill_plan::{Note, Place, Summary, count};
 
 impl Built {
@@ -27,16 +27,28 @@ impl Built {
             }
             Step::Pipeline(pipeline) => {
                 let Pipeline { trip, interval, .. } = pipeline;
+                let facts = analysis.loops.get(&trip.variables[0].current);
+                let row_of = |span| self.plan.rows.iter().find(|row| analysis.loops[&row.index].span == span);
+                if facts.is_none() && row_of(trip.span).is_some() {
+                    return;
+                }
+                let around = std::iter::successors(facts, |own| analysis.loops.get(&own.parent?));
+                let row = around.into_iter().find_map(|own| row_of(own.span));
                 summary.notes.push(Note { span: trip.span, text: pipeline_words(&self.design.kernel, pipeline) });
-                summary.serial.extend((limit_of(pipeline.bound_by) == Limit::Recurrence).then_some(trip.span));
-                let entries = analysis.loops.get(&trip.variables[0].current).map_or(1.0, |facts| facts.entries);
-                let cycles = entries * trip.count.unwrap_or(1.0) * f64::from(*interval);
+                let is_serial = limit_of(pipeline.bound_by) == Limit::Recurrence && row.is_none();
+                summary.serial.extend(is_serial.then_some(trip.span));
+                let cycles =
+                    facts.map_or(1.0, |facts| facts.entries) * trip.count.unwrap_or(1.0) * f64::from(*interval);
                 if cycles > busiest {
                     (summary.words, busiest) = (format!("a pipeline with II = {interval}"), cycles);
+                    summary.units = row.map_or(1, |row| row.units);
+                    summary.words += &row.map_or(String::new(), |row| format!(", in {}", row_words(analysis, row)));
                 }
             }
             _ => {}
         });
+        let note = |row: &Row| Note { span: analysis.loops[&row.index].span, text: row_words(analysis, row) };
+        summary.notes.extend(self.plan.rows.iter().map(note));
         let (place, words) = match place {
             Place::Chip => ("chip", "on chip"),
             Place::Dram => ("dram", "in DRAM"),
@@ -46,6 +58,12 @@ impl Built {
         summary.words += &format!(", {words}");
         summary
     }
+}
+
+fn row_words(analysis: &Analysis, row: &Row) -> String {
+    let hands_on = matches!(&analysis.loops[&row.index].role, Role::Carried(dependence) if !dependence.through_data);
+    let kind = if hands_on { "systolic row" } else { "row" };
+    format!("a {kind} of {}", count(row.units, "unit"))
 }
 
 fn stream_words(analysis: &Analysis, stream: Stream) -> String {

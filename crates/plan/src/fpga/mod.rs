@@ -1,8 +1,11 @@
-//! A plan for an FPGA: which chains are streamed, and how. Every other innermost loop is a pipeline.
+//! A plan for an FPGA: which chains are streamed, and which loops get a row of units. Every other innermost loop is a
+//! pipeline.
 
 mod legal;
+mod row;
 
-pub use legal::{inner_extents, is_scratch, is_streamed, refusal};
+pub use legal::{inner_extents, is_held, is_moving, is_scratch, is_streamed, is_transient, plane_of, refusal};
+pub use row::{Piece, Row, own_leaves, pieces};
 
 use crate::Place;
 use loopmill_analysis::{Analysis, Chain};
@@ -11,6 +14,8 @@ use loopmill_analysis::{Analysis, Chain};
 pub struct Plan {
     /// In program order. None lies within another.
     pub streams: Vec<Stream>,
+    /// None lies within another, or within or around a stream.
+    pub rows: Vec<Row>,
     pub place: Place,
     /// A load outside the streams may keep all of an array of up to so many bytes.
     pub cache_bytes: u32,
@@ -29,7 +34,7 @@ pub struct Plan {
 /// A chain's grid passes through sliding windows and a cascade of copies of its stages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stream {
-    /// A position in `Analysis::chains`.
+    /// A position for `Analysis::any_chain`.
     pub chain: usize,
     pub lanes: u32,
     /// The time steps of a pass.
@@ -50,7 +55,7 @@ impl Stream {
 
     /// The sweeps of a pass.
     pub fn depth(&self, analysis: &Analysis) -> u32 {
-        self.steps * analysis.chains[self.chain].sweeps() as u32
+        self.steps * analysis.any_chain(self.chain).sweeps() as u32
     }
 
     /// The cells before and after a cut along `axis` that a pass needs, and spoils.
@@ -71,7 +76,7 @@ impl Stream {
     /// Whether one block could overwrite what another still has to read of `field`. Passes then go to a spare array
     /// and back in turn, so their number is even.
     pub fn needs_spare(&self, analysis: &Analysis, field: usize) -> bool {
-        let chain = &analysis.chains[self.chain];
+        let chain = analysis.any_chain(self.chain);
         let is_cut = |axis: &usize| if *axis == 0 { self.units > 1 } else { self.strip.is_some() };
         let mut taps = chain.stages.iter().flat_map(|stage| &stage.taps);
         (0..chain.rank).filter(is_cut).any(|axis| self.halo(chain, axis) != (0, 0))
@@ -81,7 +86,7 @@ impl Stream {
     }
 
     pub fn has_spares(&self, analysis: &Analysis) -> bool {
-        (0..analysis.chains[self.chain].fields.len()).any(|field| self.needs_spare(analysis, field))
+        (0..analysis.any_chain(self.chain).fields.len()).any(|field| self.needs_spare(analysis, field))
     }
 
     /// For so many time `steps`.

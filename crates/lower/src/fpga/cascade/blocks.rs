@@ -1,5 +1,6 @@
 //! The part of the grid that one unit streams at a stretch: its slab of the first axis, and a strip of the others.
 
+use super::Task;
 use loopmill_analysis::{Axis, Chain};
 use loopmill_ir::{BinOp, Type, Value, Values};
 use loopmill_plan::fpga::{Stream, is_streamed};
@@ -115,4 +116,27 @@ fn slab(values: &mut Values, chain: &Chain, stream: &Stream, unit: u32) -> Side 
     }
     let wide = values.binary_int(BinOp::Add, length, before + after);
     whole.around(values, (start, length), before, wide)
+}
+
+/// The box around the cells and the pivots of `tasks`, in rows of so many `columns`. These move along lines, so the
+/// first and the last step bound them.
+pub(super) fn behind_pivots(values: &mut Values, chain: &Chain, tasks: &[Task], columns: Value) -> Vec<Side> {
+    let ends = tasks[..chain.stages.len()].iter().chain(&tasks[tasks.len() - chain.stages.len()..]);
+    let side = |axis: usize| {
+        let (mut origin, mut end) = (None, values.index(0));
+        for task in ends.clone() {
+            let held = task.stage.taps.iter().filter(|tap| tap.reach[axis].is_none());
+            for own in held.map(|tap| Axis::Fixed(tap.subscripts[axis])).chain([task.stage.axes[axis]]) {
+                let (start, bound) = range(values, &own);
+                let [start, bound] = [start, bound].map(|own| task.rewriter.clone().value(values, own));
+                origin = Some(values.binary(BinOp::Min, origin.unwrap_or(start), start));
+                end = values.binary(BinOp::Max, end, bound);
+            }
+        }
+        let origin = values.binary_int(BinOp::Max, origin.unwrap_or(end), 0);
+        let end = if axis == 0 { end } else { values.binary(BinOp::Min, end, columns) };
+        let extent = values.binary(BinOp::Sub, end, origin);
+        Side { origin, extent: values.binary_int(BinOp::Max, extent, 0), core: None }
+    };
+    [0, 1].map(side).into()
 }

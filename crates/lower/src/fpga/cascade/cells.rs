@@ -1,13 +1,14 @@
 //! What a stage computes for one word of cells, as values of its window and its position.
 
 use super::blocks::{self, Range};
+use super::design::Hold;
 use super::lags::{Builder, Row};
 use super::position::Position;
 use super::{Task, tree};
 use loopmill_affine::Poly;
 use loopmill_analysis::{Axis, Reach, Stage, Tap};
 use loopmill_ir::{BinOp, Cmp, Diagnostic, Rewriter, Stmt, UnOp, Value, Values};
-use loopmill_plan::fpga::{is_scratch, is_streamed};
+use loopmill_plan::fpga::{is_held, is_scratch, is_streamed, plane_of};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) struct Cells {
@@ -21,6 +22,7 @@ pub(super) struct Cells {
     pub masks: BTreeMap<usize, Vec<Value>>,
     /// For each reduction, what all lanes add.
     pub terms: Vec<Value>,
+    pub holds: Vec<Hold>,
 }
 
 /// One lane as its statements are followed.
@@ -41,7 +43,12 @@ impl Cells {
         let (values, cores) = (&mut builder.lowering.kernel.values, builder.block.iter().map(|side| side.core));
         let rows_are_words = values.int_of(rest) == Some(0);
         let position = Position::new(values, &builder.block, builder.lanes, builder.extents, rows_are_words);
-        let domain: Vec<_> = stage.axes.iter().map(|axis| Some(blocks::range(values, axis))).collect();
+        let mut now = task.rewriter.clone();
+        let domain = stage.axes.iter().map(|axis| {
+            let (start, bound) = blocks::range(values, axis);
+            Some((now.value(values, start), now.value(values, bound)))
+        });
+        let domain: Vec<_> = domain.collect();
         let own: Vec<_> = domain.iter().zip(cores.clone()).map(|(&a, b)| common(values, a, b)).collect();
         let [inside, counted, core] = [domain, own, cores.collect()].map(|ranges| position.within(values, &ranges));
 
@@ -49,8 +56,16 @@ impl Cells {
         let mut terms = vec![Vec::new(); stage.reductions.len()];
         let ops =
             || stage.reductions.iter().filter_map(|(carried, own)| Some((carried, own.op?, own.op?.identity(own.ty))));
+        let mut holds = Vec::new();
+        for tap in stage.taps.iter().filter(|tap| is_held(builder.chain, tap)).collect::<Vec<_>>() {
+            let cells = (0..builder.lanes).map(|lane| builder.cell(&mut window, (tap.field, (0, 0), lane))).collect();
+            holds.push((tap.loaded, builder.hold(task, tap, &position, cells)?));
+        }
         for (lane, (&is_inside, &is_counted)) in (0..).zip(inside.iter().zip(&counted)) {
-            let (rewriter, own) = (task.rewriter.clone(), BTreeMap::new());
+            let (mut rewriter, own) = (task.rewriter.clone(), BTreeMap::new());
+            for (loaded, Hold { to, .. }) in &holds {
+                loaded.iter().for_each(|&leaf| rewriter.bind(leaf, to[lane as usize % to.len()]));
+            }
             let mut this = Lane { builder, stage, window: &mut window, lane, rewriter, own };
             for (at, axis) in stage.axes.iter().enumerate() {
                 if let Axis::Loop { index, .. } = *axis {
@@ -84,7 +99,8 @@ impl Cells {
         for value in written.values_mut().chain(masks.values_mut()).flatten().chain(&mut terms) {
             *value = builder.lowering.built(*value, stage.span)?;
         }
-        Ok(Self { position: position.leaves, window, written, masks, terms })
+        let holds = holds.into_iter().map(|own| own.1).collect();
+        Ok(Self { position: position.leaves, window, written, masks, terms, holds })
     }
 }
 
@@ -147,7 +163,9 @@ impl Lane<'_, '_, '_> {
         let (axis, rank) = (offsets.len(), self.builder.chain.rank);
         if axis == rank {
             let back = |steps: usize| rank.checked_sub(steps).map_or(0, |axis| offsets[axis]);
-            return self.seen(tap.field, (back(3), back(2)), back(1));
+            let plane = plane_of(self.builder.chain, tap).iter().map(|&own| self.rewritten(own)).collect();
+            let field = self.builder.field_in(tap.field, plane);
+            return self.seen(field, (back(3), back(2)), back(1));
         }
         let (reach, subscript) =
             (tap.reach[axis].unwrap_or(Reach::HERE), tap.subscripts[tap.subscripts.len() - rank + axis]);
@@ -181,9 +199,7 @@ impl Lane<'_, '_, '_> {
     /// The cell that lies the low `bits` of `rest` after `place`. Where rows end within words, this turns the lanes.
     fn shifted(&mut self, place: (usize, Row, i64), (rest, bits): (Option<Value>, u32)) -> Value {
         let (Some(by), 1..) = (rest, bits) else {
-            let array = &self.builder.lowering.analysis.kernel[self.builder.chain.fields[place.0].array];
-            let values = &mut self.builder.lowering.kernel.values;
-            return *self.window.entry(place).or_insert_with(|| values.leaf(array.element, &array.name));
+            return self.builder.cell(self.window, place);
         };
         let step = 1 << (bits - 1);
         let [near, far] = [0, step].map(|more| self.shifted((place.0, place.1, place.2 + more), (rest, bits - 1)));

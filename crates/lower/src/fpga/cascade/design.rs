@@ -15,6 +15,8 @@ pub const BURST_WORDS: u32 = 16;
 pub struct Cascade {
     pub span: Span,
     pub stream: Stream,
+    /// The leaf that counts the passes, if there are several.
+    pub pass: Value,
     /// Each row begins a word. Otherwise rows follow each other without a gap, whatever their length.
     pub is_padded: bool,
     /// The cells of a row, and the rows of a plane.
@@ -33,6 +35,8 @@ pub struct Cascade {
 #[derive(Clone, Debug)]
 pub struct Transfer {
     pub array: ArrayId,
+    /// It brings the plane that one step reads.
+    pub is_moving: bool,
     /// The array that it is stored to and read from in turn, and whether this pass reads that.
     pub spare: Option<(ArrayId, Value)>,
     /// A power of two that divides the lanes, a bus word's cells and the first element of every run.
@@ -94,12 +98,35 @@ pub struct Instance {
     pub lines: Vec<Line>,
     /// Leaves that are a line's output of so many cycles ago.
     pub window: Vec<(Value, Value, u32)>,
+    pub holds: Vec<Hold>,
     pub cycles: BTreeMap<Value, (u32, u32)>,
     /// The cycle in which each `(leaf, value)` of `results` leaves it.
     pub length: u32,
     pub results: Vec<(Value, Value)>,
     /// Each with the leaf among the results that is its term, and the lag of that.
     pub gathers: Vec<(Gather, Value, Value)>,
+}
+
+/// The leaves `to` show what was `from` when it last `takes` them: a cell, or a row word by word.
+#[derive(Clone, Debug)]
+pub struct Hold {
+    pub takes: Value,
+    pub from: Vec<Value>,
+    pub to: Vec<Value>,
+    /// For a row: whether it begins with this word, and the most words, a power of two.
+    pub row: Option<(Value, u32)>,
+    /// The stage's cycle in which its operands are taken.
+    pub cycle: u32,
+}
+
+impl Hold {
+    pub fn operands(&self) -> impl Iterator<Item = Value> {
+        self.from.iter().copied().chain([self.takes]).chain(self.row.map(|row| row.0))
+    }
+
+    pub fn latency(&self) -> u32 {
+        if self.row.is_some() { 2 } else { 1 }
+    }
 }
 
 /// The leaves `to` are those `from`, some cycles later.
@@ -150,6 +177,7 @@ impl Cascade {
 
     pub fn operands(&self) -> Vec<Value> {
         let results = self.stages.iter().flat_map(|stage| &stage.results).map(|own| own.1);
-        self.settled.iter().copied().chain(results).collect()
+        let held = self.stages.iter().flat_map(|stage| &stage.holds).flat_map(Hold::operands);
+        self.settled.iter().copied().chain(results).chain(held).collect()
     }
 }

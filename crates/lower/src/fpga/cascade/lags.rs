@@ -2,12 +2,12 @@
 
 use super::blocks::{Side, quotient, quotient_rounded_up};
 use super::cells::Cells;
-use super::design::{Cascade, Instance, Line};
+use super::design::{Cascade, Hold, Instance, Line};
 use super::{Lowering, Pass, Task};
 use loopmill_affine::Poly;
 use loopmill_analysis::Chain;
 use loopmill_ir::{BinOp, Cmp, Diagnostic, Span, Value, Values};
-use loopmill_plan::fpga::{Stream, is_scratch, refusal};
+use loopmill_plan::fpga::{Stream, is_scratch, plane_of, refusal};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What `lm_line` takes at least, unless it is made for short rows.
@@ -37,6 +37,9 @@ pub(super) struct Builder<'a, 'b> {
     pub is_padded: bool,
     /// The stream's cells of a row, and its rows of a plane. An axis that the grid lacks has no end.
     pub extents: [Value; 2],
+    /// The chain's field and plane for each of the stream's fields. The first are the chain's own; more stand for
+    /// other planes of those that it only reads.
+    pub fields: Vec<(usize, Vec<Value>)>,
     newest: BTreeMap<usize, Version>,
     pub sources: BTreeMap<usize, Version>,
     /// What the last stage to write each field makes, and the lanes of that to store.
@@ -58,15 +61,38 @@ impl<'a, 'b> Builder<'a, 'b> {
         block.iter_mut().for_each(|side| side.extent = lowering.as_built.value(values, side.extent));
         let inner = |back: usize| block[1..].iter().rev().nth(back).map(|side| side.extent);
         let mut extents = [0, 1].map(|back| inner(back).unwrap_or_else(|| values.index(MOST_CELLS)));
-        let is_padded = stream.strip.is_some() || values.evaluate_int(extents[0], &analysis.sample) < Some(lanes);
+        let chain = analysis.any_chain(stream.chain);
+        let is_padded = stream.strip.is_some()
+            || chain.is_pivoted
+            || values.evaluate_int(extents[0], &analysis.sample) < Some(lanes);
         if is_padded {
             let words = quotient_rounded_up(values, extents[0], lanes);
             let words = values.binary_int(BinOp::Max, words, 1);
             extents[0] = values.binary_int(BinOp::Mul, words, lanes);
         }
-        let (chain, lag) = (&analysis.chains[stream.chain], if stream.on_chip { PLANE_CYCLES } else { 0 }.into());
+        let lag = if stream.on_chip { PLANE_CYCLES } else { 0 }.into();
+        let plane = |field| {
+            let tap = chain.stages.iter().flat_map(|stage| &stage.taps).find(|tap| tap.field == field);
+            (field, tap.map_or(Vec::new(), |tap| plane_of(chain, tap).to_vec()))
+        };
+        let fields = (0..chain.fields.len()).map(plane).collect();
         let (newest, sources, sinks, stages) = Default::default();
-        Self { lowering, chain, stream, lanes, block, is_padded, extents, newest, sources, sinks, stages, lag, needs }
+        Self {
+            lowering,
+            chain,
+            stream,
+            lanes,
+            block,
+            is_padded,
+            extents,
+            fields,
+            newest,
+            sources,
+            sinks,
+            stages,
+            lag,
+            needs,
+        }
     }
 
     pub fn values(&mut self) -> &mut Values {
@@ -87,9 +113,26 @@ impl<'a, 'b> Builder<'a, 'b> {
         self.lowering.kernel.values.evaluate_int(value, &self.lowering.analysis.sample)
     }
 
+    pub fn field_in(&mut self, field: usize, plane: Vec<Value>) -> usize {
+        let wanted = (field, plane);
+        self.fields.iter().position(|own| *own == wanted).unwrap_or_else(|| {
+            self.fields.push(wanted);
+            self.fields.len() - 1
+        })
+    }
+
+    fn leaf_for(&mut self, field: usize) -> Value {
+        let array = &self.lowering.analysis.kernel[self.chain.fields[self.fields[field].0].array];
+        self.lowering.kernel.values.leaf(array.element, &array.name)
+    }
+
     pub fn leaves_for(&mut self, field: usize) -> Vec<Value> {
-        let array = &self.lowering.analysis.kernel[self.chain.fields[field].array];
-        (0..self.lanes).map(|_| self.lowering.kernel.values.leaf(array.element, &array.name)).collect()
+        (0..self.lanes).map(|_| self.leaf_for(field)).collect()
+    }
+
+    /// The leaf for a `place` of a stage's `window`.
+    pub fn cell(&mut self, window: &mut BTreeMap<(usize, Row, i64), Value>, place: (usize, Row, i64)) -> Value {
+        *window.entry(place).or_insert_with(|| self.leaf_for(place.0))
     }
 
     /// `cells`, which are not negative, in whole words.
@@ -150,7 +193,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         let unread =
             |field: &usize| !self.newest.contains_key(field) && is_scratch(self.lowering.analysis, self.chain, *field);
         let fresh: BTreeSet<usize> = stage.taps.iter().map(|tap| tap.field).filter(unread).collect();
-        let made = Cells::of(self, task, &fresh)?;
+        let mut made = Cells::of(self, task, &fresh)?;
         let ahead = made.window.keys().map(|place| place.2.div_euclid(self.lanes)).fold(0, i64::max);
         let rows: BTreeSet<(usize, Row)> = made.window.keys().map(|place| (place.0, place.1)).collect();
         let lead = rows.iter().map(|own| own.1).fold((0, 0), Row::max);
@@ -175,8 +218,12 @@ impl<'a, 'b> Builder<'a, 'b> {
         // A later stage cannot need a cell sooner than this one does, so it may take it from here.
         self.newest.extend(last.into_iter().filter(|own| rows.iter().all(|row| row.0 != own.0 || row.1 == (0, 0))));
 
-        let (mut results, mut flowing) = (Vec::new(), BTreeSet::from(made.position));
-        flowing.extend(made.window.values());
+        let (mut results, mut flowing) = (Vec::new(), BTreeMap::new());
+        flowing.extend(made.position.iter().chain(made.window.values()).map(|&leaf| (leaf, 0)));
+        for hold in &mut made.holds {
+            hold.cycle = self.lowering.flowing(&flowing, &hold.operands().collect::<Vec<_>>()).1;
+            flowing.extend(hold.to.iter().map(|&leaf| (leaf, hold.cycle + hold.latency())));
+        }
         let mut leaving = |this: &mut Self, values: &[Value]| -> Vec<Value> {
             let leaves: Vec<Value> = values.iter().map(|&value| this.lowering.kernel.values.leaf_like(value)).collect();
             results.extend(leaves.iter().copied().zip(values.iter().copied()));
@@ -185,7 +232,8 @@ impl<'a, 'b> Builder<'a, 'b> {
         let written: Vec<_> = made.written.iter().map(|(&field, cells)| (field, leaving(self, cells))).collect();
         let mut masks: BTreeMap<_, _> = made.masks.iter().map(|(&field, mask)| (field, leaving(self, mask))).collect();
         let terms = leaving(self, &made.terms);
-        let (cycles, length) = self.lowering.flowing(&flowing, &results.iter().map(|own| own.1).collect::<Vec<_>>());
+        let ends = results.iter().map(|own| own.1).chain(made.holds.iter().flat_map(Hold::operands));
+        let (cycles, length) = self.lowering.flowing(&flowing, &ends.collect::<Vec<_>>());
         self.lag = lag.clone() + i64::from(length).into();
         let all = vec![self.lowering.kernel.values.bool(true); self.lanes as usize];
         for (field, cells) in written {
@@ -196,8 +244,8 @@ impl<'a, 'b> Builder<'a, 'b> {
         let (lag, done) = (self.value(&lag), self.value(&self.lag.clone()));
         let ops = stage.reductions.iter().filter_map(|(_, reduction)| reduction.op);
         let gathers = ops.zip(terms).map(|(op, term)| (self.lowering.gather(op, term), term, done)).collect();
-        let (span, position) = (stage.span, made.position);
-        self.stages.push(Instance { span, lag, position, lines, window, cycles, length, results, gathers });
+        let (span, position, holds) = (stage.span, made.position, made.holds);
+        self.stages.push(Instance { span, lag, position, lines, window, holds, cycles, length, results, gathers });
         Ok(())
     }
 
@@ -216,8 +264,10 @@ impl<'a, 'b> Builder<'a, 'b> {
 
     pub fn finish(mut self, pass: &Pass) -> Result<Cascade, Diagnostic> {
         let (cells, span) = (self.cells(), self.chain.span);
-        self.need_within(cells, (0, MOST_CELLS), span)?;
-        if self.chain.rank > 1 {
+        if !self.chain.is_pivoted {
+            self.need_within(cells, (0, MOST_CELLS), span)?;
+        }
+        if self.chain.rank > 1 && !self.chain.is_pivoted {
             self.need_within(self.extents[0], (self.lanes, MOST_CELLS), span)?;
         }
         let fields: Vec<usize> = self.newest.keys().copied().collect();
@@ -229,6 +279,17 @@ impl<'a, 'b> Builder<'a, 'b> {
         let folds = self.poly(words) + self.lag.clone();
         let [folds, ends] = [folds.clone(), folds + i64::from(folding).into()].map(|poly| self.value(&poly));
         let Self { stream, is_padded, extents, stages, .. } = self;
-        Ok(Cascade { span, stream, is_padded, extents, transfers, stages, folds, ends, settled: Vec::new() })
+        Ok(Cascade {
+            span,
+            stream,
+            pass: pass.index,
+            is_padded,
+            extents,
+            transfers,
+            stages,
+            folds,
+            ends,
+            settled: Vec::new(),
+        })
     }
 }

@@ -3,11 +3,12 @@
 mod blocks;
 mod cells;
 mod design;
+mod holds;
 mod lags;
 mod position;
 mod transfers;
 
-pub use design::{BURST_WORDS, Cascade, Flow, Instance, Line, Passes, Plane, Runs, Transfer};
+pub use design::{BURST_WORDS, Cascade, Flow, Hold, Instance, Line, Passes, Plane, Runs, Transfer};
 
 use super::{Home, Lowering};
 use crate::build::defining;
@@ -21,6 +22,7 @@ use loopmill_plan::fpga::{Stream, inner_extents, is_streamed};
 use std::collections::BTreeMap;
 
 struct Pass {
+    index: Value,
     stream: Stream,
     is_first: Value,
     /// The last that has any steps.
@@ -59,7 +61,7 @@ fn tree(values: &mut Values, op: ReduceOp, terms: &[Value]) -> Value {
 impl<'a> Lowering<'a> {
     /// Statements for the chain. An empty loop among them stands for the pass that is kept in `self.cascades`.
     pub(super) fn passes(&mut self, stream: Stream) -> Result<Block, Diagnostic> {
-        let chain = &self.analysis.chains[stream.chain];
+        let chain = self.analysis.any_chain(stream.chain);
         let (index, pass, goes_on, mut moments) = self.pass(chain, stream);
         let (mut body, mut tasks) = (Vec::new(), Vec::new());
         for (step, moment) in (1..).zip(&moments) {
@@ -119,7 +121,7 @@ impl<'a> Lowering<'a> {
         let (is_first, is_odd) = (values.compare(Cmp::Eq, index, zero), values.compare(Cmp::Eq, parity, one));
         let is_last = values.binary(BinOp::And, moments[0].takes_place, leaves_none);
         let goes_on = if has_spares { values.binary(BinOp::Or, has_steps, is_odd) } else { has_steps };
-        (index, Pass { stream, is_first, is_last, is_odd }, goes_on, moments)
+        (index, Pass { index, stream, is_first, is_last, is_odd }, goes_on, moments)
     }
 
     /// The cascade within the loops over its strips, and the total of each of the tasks' reductions.
@@ -137,7 +139,10 @@ impl<'a> Lowering<'a> {
         let inner: Vec<(Value, Value)> = extents.iter().copied().zip(starts).collect();
         let mut units = Vec::new();
         for unit in 0..stream.units {
-            let block = blocks::block(&mut self.kernel.values, chain, &stream, unit, &inner);
+            let block = match chain.is_pivoted {
+                true => blocks::behind_pivots(&mut self.kernel.values, chain, tasks, extents[0]),
+                false => blocks::block(&mut self.kernel.values, chain, &stream, unit, &inner),
+            };
             let mut builder = Builder::new(self, stream, block, needs);
             tasks.iter().try_for_each(|task| builder.add(task))?;
             units.push(builder.finish(pass)?);
@@ -194,7 +199,7 @@ impl<'a> Lowering<'a> {
     /// What all cells of a stage load alike is loaded before the pass, if there are any cells.
     /// The branch becomes a condition, so its leaves outlive it.
     fn uniform_loads(&mut self, chain: &Chain, task: &mut Task) -> Option<Stmt> {
-        let stage = task.stage;
+        let stage = Some(task.stage).filter(|_| !chain.is_pivoted)?;
         let is_uniform = |stmt: &&Stmt| {
             stage.taps.iter().any(|tap| !is_streamed(chain, tap) && stmt.results() == Vec::from_iter(tap.loaded))
         };

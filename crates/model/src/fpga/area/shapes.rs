@@ -31,6 +31,7 @@ pub(super) fn terms(part: &Part) -> Vec<f64> {
         }
         "lm_control" => vec![1.0, of("ARGUMENTS")],
         "lm_line" => vec![of("BITS"), of("WIDTH"), of("WIDTH") * of("SHORT")],
+        "lm_row" => vec![of("BITS"), of("WIDTH")],
         "lm_plane" => vec![of("WORDS").log2(), of("WIDTH")],
         "lm_gather" => vec![of("WIDTH"), of("CYCLES")],
         "lm_cache" => vec![1.0, of("BUS"), of("LINE_BITS").exp2()],
@@ -61,7 +62,7 @@ pub(super) fn memories(part: &Part) -> Vec<Memory> {
         "lm_delay" if is_ring(part) => {
             vec![Memory { ports: Ports::Shared, ..clocked(of("WIDTH"), of("CYCLES") - 1.0) }]
         }
-        "lm_line" => vec![clocked(of("WIDTH"), of("BITS").exp2())],
+        "lm_line" | "lm_row" => vec![clocked(of("WIDTH"), of("BITS").exp2())],
         "lm_cache" => {
             let tags = || Memory { width: 22.0, words: of("LINE_BITS").exp2(), ports: Ports::ReadAtOnce };
             vec![clocked(of("BUS"), (of("BEAT_BITS") + of("LINE_BITS")).exp2()), tags()]
