@@ -6,7 +6,9 @@ module lm_fetch #(
     parameter BEAT_BITS = 1,
     // The ring has more lines than CYCLES + 2.
     parameter LINE_BITS = 7,
-    parameter CYCLES = 64
+    parameter CYCLES = 64,
+    // All that it is asked for lies within fewer lines than the ring has.
+    parameter WHOLE = 0
 ) (
     input  wire               clk,
     input  wire               en,
@@ -48,13 +50,17 @@ module lm_fetch #(
     reg [BUS-1:0] word;
     reg [WORD_AT-1:0] lane;
 
+    // Rows whose length is a power of two must not share their hints.
+    localparam [LINE_BITS-1:0] MIXED = WHOLE != 0 ? 0 : {LINE_BITS{1'b1}};
+    wire [63:0] far_offset = {32'b0, offset}, far_decided = {32'b0, decided};
+
     wire repeats = has_recent && decided[31:LINE_AT] == recent;
     wire misses = decides && !repeats && !(is_young && decided[31:LINE_AT] == owner);
     wire [LINE_BITS-1:0] next = newest + 1, found = repeats ? recent_place : misses ? next : place;
     wire is_due = misses_on_the_way[CYCLES-5], completes = fill && (filled & IN_LINE) == IN_LINE;
     wire [LINE_BITS+LINE_AT-1:0] due;
     wire [31:LINE_AT] wanted;
-    wire full, unused = full;
+    wire full, unused = &{1'b0, full, far_offset, far_decided};
 
     lm_delay #(.WIDTH(LINE_BITS + LINE_AT), .CYCLES(CYCLES - 4)) waiting (
         .clk(clk), .en(en), .a({found, decided[LINE_AT-1:0]}), .y(due)
@@ -71,8 +77,8 @@ module lm_fetch #(
     always @(posedge clk) begin
         if (fill) words[filled] <= fill_word;
         if (en) word <= words[due[LINE_BITS+LINE_AT-1:WORD_AT]];
-        if (en && misses) places[decided[LINE_AT+:LINE_BITS]^decided[LINE_AT+LINE_BITS+:LINE_BITS]] <= next;
-        if (en) hint <= places[offset[LINE_AT+:LINE_BITS]^offset[LINE_AT+LINE_BITS+:LINE_BITS]];
+        if (en && misses) places[decided[LINE_AT+:LINE_BITS]^far_decided[LINE_AT+LINE_BITS+:LINE_BITS]&MIXED] <= next;
+        if (en) hint <= places[offset[LINE_AT+:LINE_BITS]^far_offset[LINE_AT+LINE_BITS+:LINE_BITS]&MIXED];
         if (en && misses) owners[next] <= decided[31:LINE_AT];
         if (en) owner <= owners[hint];
     end

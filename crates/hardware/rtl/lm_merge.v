@@ -33,14 +33,14 @@ module lm_merge #(
     wire [BITS-1:0] sending, answered;
     wire takes = each_awvalid != 0 && !awvalid && !many_sending && !many_answering;
 
-    // The writers take turns.
+    // A writer sends all that it has before the next, since its bursts lie in a row, and so in different channels.
     reg [BITS-1:0] chosen, last;
     integer writer;
     always @(*) begin
         chosen = 0;
         for (writer = WRITERS - 1; writer >= 0; writer = writer - 1) if (each_awvalid[writer]) chosen = writer[BITS-1:0];
         for (writer = WRITERS - 1; writer > 0; writer = writer - 1)
-            if (each_awvalid[writer] && writer[BITS-1:0] > last) chosen = writer[BITS-1:0];
+            if (each_awvalid[writer] && writer[BITS-1:0] >= last) chosen = writer[BITS-1:0];
     end
 
     lm_fifo #(.WIDTH(BITS), .BITS(1)) senders (

@@ -53,9 +53,9 @@ impl Arrays {
         of: Request,
         cache: Cache,
     ) -> String {
-        let own = match cache.fetches_ahead() {
-            true => self.fetches.load(netlist, design, array, of, cache),
-            false => self.load_at_once(netlist, design, array, of, cache),
+        let own = match cache.ring {
+            Some(_) => self.fetches.load(netlist, design, array, of, cache),
+            None => self.load_at_once(netlist, design, array, of, cache),
         };
         match design.kernel[array].element {
             Type::Bool => netlist.named("truth", 1, &format!("|{own}")),

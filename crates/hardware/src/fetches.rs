@@ -9,10 +9,18 @@ use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub(crate) struct Fetches {
-    /// For each array, the prefix of each load's signals.
+    /// For each array, the prefix of each cache's signals.
     loads: BTreeMap<ArrayId, Vec<String>>,
-    /// The token at which the loads that are being added forget their lines, if their array may have changed.
-    pub forget: Option<String>,
+    /// Those of the pipeline that is being built, by their numbers.
+    rings: BTreeMap<Option<u32>, Ring>,
+}
+
+struct Ring {
+    name: String,
+    array: ArrayId,
+    cache: Cache,
+    /// No two fall into the same cycle.
+    requests: Vec<Request>,
 }
 
 impl Fetches {
@@ -25,25 +33,40 @@ impl Fetches {
         of: Request,
         cache: Cache,
     ) -> String {
-        let (own, element) = (netlist.fresh(&design.kernel[array].name), element_bits(design, array));
-        let signals = [("missing", 1), ("is_idle", 1), ("wants", 1), ("burst", 40), ("asked", 1), ("fill", 1)];
-        let named = signals.map(|(port, _)| (port, format!("{own}_{port}")));
-        named.iter().zip(signals).for_each(|((_, signal), (_, width))| netlist.wire(signal, width));
-        netlist.wire(&own, element);
-        let (word, forget) = (format!("{}_fetched", name(design, array)), self.forget.as_deref().unwrap_or("1'b0"));
-        let mut ports = vec![("clk", "clk"), ("en", "en"), ("clear", "clear"), ("forget", forget), ("load", &of.when)];
-        ports.extend([("offset", &*of.offset), ("element", &own), ("fill_word", &word)]);
-        ports.extend(named.iter().map(|(port, signal)| (*port, signal.as_str())));
-        let sizes = [
-            ("ELEMENT", element),
-            ("BUS", 8 * design.bus_bytes),
-            ("BEAT_BITS", cache.beats.ilog2()),
-            ("LINE_BITS", cache.lines.ilog2()),
-            ("CYCLES", cache.cycles),
-        ];
-        netlist.instance("lm_fetch", &sizes.map(|(name, size)| (name, size.into())), &ports);
-        self.loads.entry(array).or_default().push(own.clone());
-        own
+        let hint = &design.kernel[array].name;
+        let new = || Ring { name: netlist.fresh(hint), array, cache, requests: Vec::new() };
+        let ring = self.rings.entry(cache.ring).or_insert_with(new);
+        ring.requests.push(of);
+        netlist.named(hint, element_bits(design, array), &ring.name)
+    }
+
+    /// Adds the caches of a pipeline's loads. `forget` gives the token at which those of an array forget their lines.
+    pub fn add_rings<'a>(&mut self, netlist: &mut Netlist, design: &Design, forget: impl Fn(ArrayId) -> &'a str) {
+        for Ring { name: own, array, cache, requests } in std::mem::take(&mut self.rings).into_values() {
+            let element = element_bits(design, array);
+            let signals = [("missing", 1), ("is_idle", 1), ("wants", 1), ("burst", 40), ("asked", 1), ("fill", 1)];
+            let named = signals.map(|(port, _)| (port, format!("{own}_{port}")));
+            named.iter().zip(signals).for_each(|((_, signal), (_, width))| netlist.wire(signal, width));
+            netlist.wire(&own, element);
+            let load = requests.iter().map(|request| request.when.as_str()).collect::<Vec<_>>().join(" || ");
+            let chosen = |others, request: &Request| format!("{} ? {} : {others}", request.when, request.offset);
+            let offset = requests[1..].iter().fold(requests[0].offset.clone(), chosen);
+            let word = format!("{}_fetched", name(design, array));
+            let mut ports =
+                vec![("clk", "clk"), ("en", "en"), ("clear", "clear"), ("forget", forget(array)), ("load", &load)];
+            ports.extend([("offset", &*offset), ("element", &own), ("fill_word", &word)]);
+            ports.extend(named.iter().map(|(port, signal)| (*port, signal.as_str())));
+            let sizes = [
+                ("ELEMENT", element),
+                ("BUS", 8 * design.bus_bytes),
+                ("BEAT_BITS", cache.beats.ilog2()),
+                ("LINE_BITS", cache.lines.ilog2()),
+                ("CYCLES", cache.cycles),
+                ("WHOLE", cache.is_whole.into()),
+            ];
+            netlist.instance("lm_fetch", &sizes.map(|(name, size)| (name, size.into())), &ports);
+            self.loads.entry(array).or_default().push(own);
+        }
     }
 
     pub fn finish(self, netlist: &mut Netlist, design: &Design, masters: &mut Masters) {

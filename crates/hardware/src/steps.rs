@@ -147,11 +147,9 @@ impl Control<'_> {
         let Pipeline { trip, region, interval, cycles, .. } = pipeline;
         self.say(trip.span, &format!("a pipeline with II = {interval}, and {} cycles to a trip.", region.length));
         self.datapath.let_flow(cycles);
-        let ahead = region.effects.iter().filter(|effect| effect.latency() > LOAD_CYCLES).filter_map(Effect::access);
-        let is_stale = ahead.into_iter().any(|(array, ..)| self.stored.contains(&array));
+        let is_stale = pipeline.fetched_arrays().any(|array| self.stored.contains(&array));
         let split = pipeline.split_arrays();
         let go = &if is_stale || !split.is_empty() { self.await_stores(go) } else { go.to_owned() };
-        self.arrays.fetches.forget = is_stale.then(|| go.clone());
         let (decided, netlist) = (pipeline.decided(), &mut self.datapath.netlist);
         let [begins, takes_place] = ["begins", "takes_place"].map(|hint| netlist.fresh(hint));
         netlist.register(&begins, 1);
@@ -175,6 +173,9 @@ impl Control<'_> {
                 self.datapath.bind(result, &element);
             }
         }
+        self.arrays.fetches.add_rings(&mut self.datapath.netlist, self.design, |array| {
+            if self.stored.contains(&array) { go } else { "1'b0" }
+        });
         self.say(trip.span, "each trip takes its variables from the one before, as that makes them.");
         for (variable, current) in trip.variables.iter().zip(&currents) {
             let handed_on = cycles[&variable.current].0 + interval;

@@ -12,6 +12,7 @@ const BURST_BYTES: u32 = 1 << 10;
 const SCATTERED_BYTES: u32 = 32 << 10;
 /// One block RAM's depth.
 const RING_WORDS: u32 = 512;
+const RING_BEATS: u32 = 4;
 /// A loop must be so long for its loads to fetch ahead: those that run along their array, and the others.
 const FEWEST_TRIPS: [f64; 2] = [128.0, 3.0];
 
@@ -38,19 +39,19 @@ impl Lowering<'_> {
         let words =
             (bytes.min(room.min(self.plan.cache_bytes.max(2 * BURST_BYTES)).into()) as u32).next_power_of_two() / bus;
         let beats = if place.runs_along || is_whole { (BURST_BYTES / bus).min(words / 2).max(2) } else { 2 };
-        Cache { lines: (words / beats).max(2), beats, cycles: LOAD_CYCLES, is_whole }
+        Cache { lines: (words / beats).max(2), beats, cycles: LOAD_CYCLES, is_whole, ring: None }
     }
 
     /// Lets the loads of a counted pipeline fetch ahead, but for those that could delay a recurrence.
     pub(super) fn fetch_ahead(&self, trip: &Trip, effects: &mut [Effect]) {
-        let (values, cycles) = (&self.kernel.values, self.plan.fetch_cycles);
+        let (values, mut rings) = (&self.kernel.values, Vec::<Vec<usize>>::new());
         let mut late: BTreeSet<Value> = trip.variables[1..].iter().map(|variable| variable.current).collect();
         for at in 0..effects.len() {
             let effect = &effects[at];
             let is_late = effect.operands().into_iter().any(|operand| values.depends_on(operand, &late));
             let (array, result, cache) = match effect.action {
                 Action::Load { array, result, cache, .. } => (array, result, cache),
-                Action::Check { .. } if is_late => return,
+                Action::Check { .. } if is_late => break,
                 _ => continue,
             };
             if is_late || self.is_fed(trip, effects, at) {
@@ -61,16 +62,40 @@ impl Lowering<'_> {
             let is_long = trip.count.map_or(!runs_along, |trips| trips >= FEWEST_TRIPS[usize::from(!runs_along)]);
             let is_kept = self.homes[&array] != Home::Board
                 || self.bytes(array) <= (cache.lines * cache.beats * self.bus_bytes).into();
-            if is_long
-                && !is_kept
-                && effect.place.stride() != Some(0)
-                && let Action::Load { cache, .. } = &mut effects[at].action
-            {
-                let beats = if runs_along { 4 } else { 1 };
-                let lines = (RING_WORDS / beats).max((cycles + 16).next_power_of_two());
-                *cache = Cache { lines, beats, cycles, is_whole: false };
+            if is_long && !is_kept && effect.place.stride() != Some(0) {
+                let kind = |at: usize| {
+                    (effects[at].access().map(|own| own.0), effects[at].place.runs_along, effects[at].place.plane())
+                };
+                let has_room = |ring: &Vec<usize>| ring.len() < self.plan.loads_a_cache as usize;
+                match rings.iter_mut().find(|ring| has_room(ring) && kind(ring[0]) == kind(at)) {
+                    Some(ring) => ring.push(at),
+                    None => rings.push(vec![at]),
+                }
             }
         }
+        for (number, at) in (0..).zip(rings).flat_map(|(number, own)| own.into_iter().map(move |at| (number, at))) {
+            if let Effect { action: Action::Load { array, cache, .. }, place, .. } = &mut effects[at] {
+                *cache = self.ring(*array, place, number);
+            }
+        }
+    }
+
+    /// One for a load that jumps about may hold all of the plane in which it does.
+    fn ring(&self, array: ArrayId, place: &Place, number: u32) -> Cache {
+        let (own, cycles) = (&self.kernel[array], self.plan.fetch_cycles);
+        let extent =
+            |&extent: &Value| self.kernel.values.evaluate_int(extent, &self.analysis.sizes.known).unwrap_or(i64::MAX);
+        let plane = match place.plane().len().checked_sub(1) {
+            Some(axis) => {
+                own.view[axis..].iter().map(extent).fold(own.element.bytes() as i64, i64::saturating_mul) as u64
+            }
+            None => self.bytes(array),
+        };
+        let is_whole = !place.runs_along && plane <= self.plan.ring_bytes.into();
+        let beats = if place.runs_along || is_whole { RING_BEATS } else { 1 };
+        let kept = if is_whole { plane as u32 / (beats * self.bus_bytes) } else { 0 };
+        let lines = (RING_WORDS / beats).max((kept + cycles + 16).next_power_of_two());
+        Cache { lines, beats, cycles, is_whole, ring: Some(number) }
     }
 
     /// Gives the stores of a counted pipeline that never meet a writer each, unless it loads what it has stored.

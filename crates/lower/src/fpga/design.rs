@@ -132,15 +132,10 @@ pub struct Cache {
     pub beats: u32,
     /// Until the element is there.
     pub cycles: u32,
-    /// It has room for all of the array, and so also takes the lines that others like it fetch.
+    /// It has room for all that its loads can reach. Such caches of one array that do not fetch ahead fill together.
     pub is_whole: bool,
-}
-
-impl Cache {
-    /// Whether it has many reads in flight. Otherwise the circuit holds for each miss.
-    pub fn fetches_ahead(&self) -> bool {
-        self.cycles > LOAD_CYCLES
-    }
+    /// Of those in its pipeline that fetch ahead. Loads with the same number take turns on it.
+    pub ring: Option<u32>,
 }
 
 #[derive(Clone, Debug)]
@@ -187,6 +182,8 @@ pub enum Bound {
     Memory(ArrayId, Span),
     /// The array takes one store a cycle.
     Port(ArrayId, Span),
+    /// Loads from the array take turns on one cache.
+    Cache(ArrayId, Span),
     /// Its operations take turns on fewer units.
     Units,
 }
@@ -246,6 +243,14 @@ impl Pipeline {
     /// The cycle in which a trip is known to take place.
     pub fn decided(&self) -> u32 {
         self.cycles.get(&self.trip.goes_on).map_or(0, |cycles| cycles.1)
+    }
+
+    /// The arrays from which it fetches ahead.
+    pub fn fetched_arrays(&self) -> impl Iterator<Item = ArrayId> {
+        self.region.effects.iter().filter_map(|effect| match effect.action {
+            Action::Load { array, cache: Cache { ring: Some(_), .. }, .. } => Some(array),
+            _ => None,
+        })
     }
 
     /// The arrays that it stores to through more than one writer.

@@ -20,7 +20,7 @@ pub(super) enum Meeting {
 }
 
 /// An access with a longer stride does not run along its array.
-const LONGEST_STRIDE: i64 = 8;
+const LONGEST_STRIDE: i64 = 16;
 
 impl Place {
     pub(super) fn of(kernel: &Kernel, access: &Access, around: Option<&Loop>) -> Self {
@@ -49,6 +49,11 @@ impl Place {
 
     pub fn stride(&self) -> Option<i64> {
         self.axes.last()?.1
+    }
+
+    /// The first subscripts, as far as they stay from trip to trip.
+    pub(super) fn plane(&self) -> Vec<&Poly> {
+        self.axes[..self.axes.len() - 1].iter().take_while(|axis| axis.1 == Some(0)).map(|axis| &axis.0).collect()
     }
 
     fn apart<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (i64, Option<i64>)> + 'a {

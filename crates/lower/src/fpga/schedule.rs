@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use super::constraints::{Claim, Constraint, Constraints, Timetable};
-use super::design::{Action, Bound, Effect, Gather, Pipeline, Region, Step, Trip, Turn};
+use super::design::{Action, Bound, Cache, Effect, Gather, Pipeline, Region, Step, Trip, Turn};
 use super::sharing::{Kind, joined};
 use loopmill_analysis::ReduceOp;
 use loopmill_ir::{ArrayId, Carried, Op, Span, Value};
@@ -26,6 +26,7 @@ struct Events {
 #[derive(Clone, Copy, PartialEq)]
 enum Need {
     Writer(ArrayId, u32),
+    Ring(ArrayId, u32),
     Unit(Kind),
 }
 
@@ -61,7 +62,11 @@ impl Events {
 
     fn enter(&self, Timetable { cycles, granted }: &Timetable, region: &mut Region) {
         region.effects.iter_mut().zip(&self.effects).for_each(|(effect, &event)| effect.cycle = cycles[event]);
-        let turn = |(&value, &(event, _))| Some(Turn { value, cycle: cycles[event], unit: *granted.get(&event)? });
+        let on_units = self.needs.iter().filter(|own| matches!(own.0, Need::Unit(_)));
+        let on_units: BTreeSet<usize> = on_units.flat_map(|own| own.1.clone()).collect();
+        let turn = |(&value, &(event, _))| {
+            on_units.contains(&event).then(|| Turn { value, cycle: cycles[event], unit: granted[&event] })
+        };
         region.turns = self.values.iter().filter_map(turn).collect();
     }
 }
@@ -151,11 +156,10 @@ impl Lowering<'_> {
     fn pipeline(&self, pipeline: &mut Pipeline, settled: &BTreeSet<Value>) {
         let Pipeline { trip, region, .. } = pipeline;
         let events = self.trip_events(trip, &region.effects, settled);
+        let span_of = |event| Some(region.effects[events.effects.iter().position(|&own| own == event)?].span);
         let turns = events.needs.iter().filter_map(|(need, own)| match *need {
-            Need::Writer(array, _) => {
-                let first = events.effects.iter().position(|&event| event == own[0])?;
-                Some((own.len() as u32, Bound::Port(array, region.effects[first].span)))
-            }
+            Need::Writer(array, _) => Some((own.len() as u32, Bound::Port(array, span_of(own[0])?))),
+            Need::Ring(array, _) => Some((own.len() as u32, Bound::Cache(array, span_of(own[0])?))),
             Need::Unit(kind) => {
                 Some(((own.len() as u32).div_ceil(kind.allowance(self.plan.most_units?)), Bound::Units))
             }
@@ -166,7 +170,9 @@ impl Lowering<'_> {
             .find_map(|interval| Some((interval, events.timetable(Some(interval))?)))
             .expect("trips that do not overlap keep every constraint");
         let results: BTreeSet<usize> = events.values.values().map(|own| own.0).collect();
-        let may_move = |event: usize| results.contains(&event) && !timetable.granted.contains_key(&event);
+        let rivals: BTreeSet<usize> =
+            events.needs.iter().filter(|own| own.1.len() > 1).flat_map(|own| own.1.clone()).collect();
+        let may_move = |event: usize| results.contains(&event) && !rivals.contains(&event);
         events.constraints.postpone(&mut timetable.cycles, interval, may_move);
         events.enter(&timetable, region);
         let cycles = &timetable.cycles;
@@ -218,8 +224,12 @@ impl Lowering<'_> {
                 let why = Bound::Nothing;
                 events.constraints.extend(cycles.map(|cycles| Constraint { from, to, cycles, trips: 0, why }));
             }
-            if let Action::Store { array, writer, .. } = effect.action {
-                events.need(to, Need::Writer(array, writer));
+            match effect.action {
+                Action::Store { array, writer, .. } => events.need(to, Need::Writer(array, writer)),
+                Action::Load { array, cache: Cache { ring: Some(ring), .. }, .. } => {
+                    events.need(to, Need::Ring(array, ring))
+                }
+                _ => {}
             }
             events.effects.push(to);
         }

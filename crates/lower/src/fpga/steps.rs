@@ -5,7 +5,9 @@ use super::design::{Action, Bound, Effect, Home, Pipeline, Region, Step, Trip};
 use super::forwarding::forwarded;
 use super::places::Place;
 use loopmill_affine::Poly;
-use loopmill_ir::{Access, BinOp, Carried, Cmp, Diagnostic, End, Loop, Require, Stmt, Storage, Type, UnOp, Value};
+use loopmill_ir::{
+    Access, ArrayId, BinOp, Carried, Cmp, Diagnostic, End, Loop, Require, Stmt, Storage, Type, UnOp, Value,
+};
 use std::collections::{BTreeMap, VecDeque};
 
 /// Offsets are 32-bit numbers.
@@ -138,6 +140,11 @@ impl Lowering<'_> {
             let action = match stmt {
                 Stmt::Load { result, access } => {
                     let (offset, cache) = (self.offset(access, around)?, self.cache(access.array, &place, around));
+                    let is_piped = self.plan.interleaves && around.is_some_and(Loop::is_innermost);
+                    if is_piped && let Some(earlier) = self.loaded_once(effects, (access.array, offset), when) {
+                        self.as_built.bind(*result, earlier);
+                        continue;
+                    }
                     Action::Load { array: access.array, offset, result: *result, cache }
                 }
                 Stmt::Store { access, value } => {
@@ -167,6 +174,20 @@ impl Lowering<'_> {
             effects.push(Effect { action, when, place, cycle: 0, span });
         }
         Ok(())
+    }
+
+    /// The result of a load of the same element among `effects`, which from now on also takes place `when` this does.
+    fn loaded_once(&mut self, effects: &mut [Effect], (array, offset): (ArrayId, Value), when: Value) -> Option<Value> {
+        let needed = self.kernel.values.leaves([when]);
+        let is_passed = |effect: &&mut Effect| match effect.action {
+            Action::Load { result, .. } => !needed.contains(&result),
+            Action::Store { array: own, .. } => own != array,
+            Action::Check { .. } | Action::Gather { .. } => false,
+        };
+        let twin =
+            effects.iter_mut().rev().take_while(is_passed).find(|own| own.access() == Some((array, offset, false)))?;
+        twin.when = self.kernel.values.binary(BinOp::Or, twin.when, when);
+        twin.result()
     }
 
     fn check_number(&mut self, require: &Require) -> usize {

@@ -5,7 +5,7 @@ use super::sketch::SAMPLES;
 use crate::Limit;
 use loopmill_analysis::Analysis;
 use loopmill_ir::{ArrayId, Scalar, Type, Value};
-use loopmill_lower::fpga::{Action, BURST_WORDS, Bound, Cascade, Design, Effect, Home, LOAD_CYCLES, Pipeline, Step};
+use loopmill_lower::fpga::{Action, BURST_WORDS, Bound, Cache, Cascade, Design, Effect, Home, Pipeline, Step};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What a miss takes beside the memory's own time: the request's way out, and the line's way in.
@@ -48,7 +48,7 @@ pub(super) fn limit_of(bound: Bound) -> Limit {
     match bound {
         Bound::Nothing => Limit::Compute,
         Bound::Variable(..) | Bound::Test | Bound::Memory(..) => Limit::Recurrence,
-        Bound::Port(..) => Limit::Bandwidth,
+        Bound::Port(..) | Bound::Cache(..) => Limit::Bandwidth,
         Bound::Units => Limit::Area,
     }
 }
@@ -105,7 +105,14 @@ impl Counter<'_> {
     fn pipeline(&mut self, pipeline: &Pipeline, times: f64) {
         let (trips, effects) = (pipeline.trip.count.unwrap_or(1.0), &pipeline.region.effects);
         let mut masters = BTreeMap::<_, (f64, bool)>::new();
+        let mut rings = BTreeSet::new();
         for (effect, (array, _, stores)) in effects.iter().filter_map(|effect| Some((effect, effect.access()?))) {
+            if let Action::Load { cache: Cache { ring: Some(ring), is_whole, .. }, .. } = effect.action
+                && !rings.insert(ring)
+                && (is_whole || effect.place.runs_along)
+            {
+                continue;
+            }
             let master = masters.entry((array, stores)).or_default();
             *master = (master.0 + self.access(effect, times, trips), master.1 || !effect.place.runs_along);
         }
@@ -116,8 +123,7 @@ impl Counter<'_> {
             walking if walking >= moving => self.tally.add(limit_of(pipeline.bound_by), walking),
             _ => self.tally.add(if is_irregular { Limit::IrregularAccess } else { Limit::Bandwidth }, moving),
         }
-        let ahead = effects.iter().filter(|effect| effect.latency() > LOAD_CYCLES).filter_map(Effect::access);
-        let awaits_stores = ahead.into_iter().any(|(array, ..)| self.stored.contains(&array));
+        let awaits_stores = pipeline.fetched_arrays().any(|array| self.stored.contains(&array));
         let waits = if pipeline.split_arrays().is_empty() { f64::from(awaits_stores) } else { 2.0 };
         let waiting = waits * (self.bus.latency + 4.0 * MISS_CYCLES);
         self.tally.add(Limit::Latency, times * (f64::from(1 + pipeline.drain()) + waiting));
@@ -141,6 +147,10 @@ impl Counter<'_> {
         let (line, beats) = (f64::from(cache.beats) * word, f64::from(cache.beats));
         let (room, lines) = (line * f64::from(cache.lines), (bytes / line).ceil());
         let (limit, misses) = match step {
+            _ if cache.is_whole && cache.ring.is_some() => {
+                let fills = if self.stored.contains(&array) { times } else { times.min(1.0) };
+                (Limit::Latency, (fills * lines.min(cache.lines.into())).min(times * trips))
+            }
             _ if cache.is_whole && times > 0.0 && !self.kept.insert(array) => (Limit::Latency, 0.0),
             _ if bytes <= room => (Limit::Latency, lines.min(times * trips)),
             // What stays where it is moves on only with the loops around it.
@@ -148,7 +158,7 @@ impl Counter<'_> {
             None => (Limit::IrregularAccess, times * trips * (1.0 - room / bytes)),
         };
         self.tally.bytes += misses * line;
-        if cache.fetches_ahead() {
+        if cache.ring.is_some() {
             return misses * bus.occupied(beats, 1.0);
         }
         let burst = bus.latency + bus.occupied(beats, 1.0).max(beats) + MISS_CYCLES;

@@ -5,11 +5,12 @@
 
 use super::division::Part;
 use super::{Built, Bus, FULL, area, clock, fullness, predict};
+use crate::Limit;
 use loopmill_analysis::Analysis;
 use loopmill_device::{Fpga, Resources};
 use loopmill_hardware::units::Style;
 use loopmill_ir::{Diagnostic, Kernel, Known, Stmt};
-use loopmill_lower::fpga::{Design, lower};
+use loopmill_lower::fpga::{Design, Step, lower};
 use loopmill_plan::fpga::{Plan, Stream};
 use loopmill_plan::{Level, Place, Settings};
 use std::collections::BTreeSet;
@@ -20,6 +21,9 @@ const PRICE_OF_A_FULL_CHIP: f64 = 0.05;
 const SHORTEST_SECONDS: f64 = 50e-6;
 /// Of the chip's RAM, for one load's cache.
 const CACHE_SHARE: f64 = 1.0 / 16.0;
+/// And for one that fetches ahead.
+const RING_SHARE: f64 = 1.0 / 4.0;
+const LOADS_A_CACHE: [u32; 3] = [1, 2, 4];
 const LARGEST_CACHE_BYTES: f64 = 262_144.0;
 /// What a load that fetches ahead allows beside the memory's latency: its own stages, and a few bursts before its own.
 const FETCH_CYCLES: f64 = 32.0;
@@ -56,12 +60,15 @@ pub fn choose(analysis: &Analysis, device: &Fpga, settings: &Settings, fixed: &K
     let place = settings.place.unwrap_or(Place::Dram);
     check_capacity(analysis, device, place)?;
     let (bus, usable) = (Bus::of(device, place, device.mhz), device.usable());
-    let a_share = (usable.ram * f64::from(device.ram.block_bytes) * CACHE_SHARE).min(LARGEST_CACHE_BYTES);
+    let ram_bytes = usable.ram * f64::from(device.ram.block_bytes);
+    let a_share = (ram_bytes * CACHE_SHARE).min(LARGEST_CACHE_BYTES);
     let plain = Plan {
         streams: Vec::new(),
         rows: Vec::new(),
         place,
         cache_bytes: if place == Place::Chip { 1 << 30 } else { a_share as u32 },
+        ring_bytes: 0,
+        loads_a_cache: 1,
         fetch_cycles: (bus.latency + FETCH_CYCLES).min(4096.0) as u32,
         exact: settings.exact,
         interleaves: settings.level() > Level::None,
@@ -81,6 +88,15 @@ pub fn choose(analysis: &Analysis, device: &Fpga, settings: &Settings, fixed: &K
     if fullness(best.area, device) > 1.0 {
         for most_units in search.fewer_units(&best.plan)? {
             let plan = Plan { most_units: Some(most_units), ..best.plan.clone() };
+            best = better(best, plan)?;
+        }
+    }
+    let mut fetches = false;
+    best.design.walk(|step| fetches |= matches!(step, Step::Pipeline(own) if own.fetched_arrays().next().is_some()));
+    let is_starved = matches!(predict(analysis, &best.design, bus).limit, Limit::IrregularAccess | Limit::Bandwidth);
+    if fetches && settings.level() == Level::Advanced && (is_starved || best.area.ram > usable.ram) {
+        for loads_a_cache in LOADS_A_CACHE {
+            let plan = Plan { ring_bytes: (ram_bytes * RING_SHARE) as u32, loads_a_cache, ..best.plan.clone() };
             best = better(best, plan)?;
         }
     }

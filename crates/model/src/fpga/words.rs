@@ -84,6 +84,9 @@ fn pipeline_words(kernel: &Kernel, pipeline: &Pipeline) -> String {
             let name = kernel.values.name(leaf).map_or("a value".to_owned(), |name| format!("`{name}`"));
             format!(": line {} needs {name} from the trip before", at.line)
         }
+        Bound::Cache(array, at) => {
+            format!(": loads from `{}`, first in line {}, share a cache", kernel[array].name, at.line)
+        }
         Bound::Units => ": its operations share units, so that the circuit fits".to_owned(),
         Bound::Test => ": each trip decides whether another follows".to_owned(),
         Bound::Memory(array, at) => format!(": `{}` in line {} may meet an earlier trip", kernel[array].name, at.line),

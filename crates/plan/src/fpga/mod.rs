@@ -19,6 +19,10 @@ pub struct Plan {
     pub place: Place,
     /// A load outside the streams may keep all of an array of up to so many bytes.
     pub cache_bytes: u32,
+    /// One that fetches ahead and jumps about may keep a plane of so many bytes.
+    pub ring_bytes: u32,
+    /// So many loads that fetch ahead may take turns on one cache.
+    pub loads_a_cache: u32,
     /// How long before its use a load that fetches ahead begins.
     pub fetch_cycles: u32,
     /// Float reductions keep their written order, and subnormals their values.
