@@ -65,8 +65,7 @@ fn the_cases_the_benchmarks_and_the_suite_are_identical_with_and_without_stalls(
 #[test]
 #[ignore = "long"]
 fn more_kernels_are_exact() {
-    let (seed, folder) =
-        (std::env::var("LOOPMILL_TEST_SEED").map_or(0, |seed| seed.parse().unwrap()), TempDir::new().unwrap());
+    let (seed, folder) = (crate::chosen_seeds(0).0, TempDir::new().unwrap());
     let random = (8 * seed..8 * seed + 8).map(|seed| {
         let path = folder.path().join(format!("random_{seed}.c"));
         std::fs::write(&path, generate::kernel(seed)).unwrap();

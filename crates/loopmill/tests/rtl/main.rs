@@ -9,6 +9,7 @@ mod generate;
 #[path = "../cpu/kernels.rs"]
 #[allow(dead_code, reason = "the other back ends' tests use the rest")]
 mod kernels;
+mod nests;
 mod streams;
 mod timing;
 #[path = "../cpu/trials.rs"]
@@ -32,4 +33,10 @@ fn written(source: &str, folder: &TempDir) -> Kernel {
     let path = folder.path().join("kernel.c");
     std::fs::write(&path, source).unwrap();
     Kernel::at(path)
+}
+
+/// The first seed and the number of kernels, which the environment may choose.
+fn chosen_seeds(count: u64) -> (u64, usize) {
+    let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
+    (number("LOOPMILL_TEST_SEED", 0), number("LOOPMILL_TEST_COUNT", count) as usize)
 }

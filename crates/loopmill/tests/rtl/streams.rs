@@ -41,9 +41,7 @@ fn a_grid_stays_on_the_chip_though_its_rows_are_shorter_than_a_word() {
 #[test]
 #[ignore = "long"]
 fn random_streams_are_identical() {
-    let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
-    let (first, count, folder) =
-        (number("LOOPMILL_TEST_SEED", 0), number("LOOPMILL_TEST_COUNT", 24), TempDir::new().unwrap());
+    let ((first, count), folder) = (crate::chosen_seeds(24), TempDir::new().unwrap());
     let planned = (first..).filter_map(|seed: u64| {
         let (path, mut random) = (folder.path().join(format!("random_{seed}.c")), Random(seed));
         std::fs::write(&path, generate::kernel(seed)).unwrap();
@@ -56,7 +54,7 @@ fn random_streams_are_identical() {
         kernel.call("explain", &format!("--device=u280 {options}")).ok()?;
         Some((kernel, format!("{options} --stalls={seed}")))
     });
-    assert_all(&simulated(planned.take(count as usize)), |outcome| is_identical(outcome) && is_streamed(outcome));
+    assert_all(&simulated(planned.take(count)), |outcome| is_identical(outcome) && is_streamed(outcome));
 }
 
 #[test]

@@ -8,6 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// What a load that runs along an array fetches at once, if it waits for it.
 const BURST_BYTES: u32 = 1 << 10;
+/// No burst may be longer.
+const PAGE_BYTES: u32 = 4 << 10;
 /// The cache of a load that waits and jumps about.
 const SCATTERED_BYTES: u32 = 32 << 10;
 /// One block RAM's depth.
@@ -38,7 +40,8 @@ impl Lowering<'_> {
         };
         let words =
             (bytes.min(room.min(self.plan.cache_bytes.max(2 * BURST_BYTES)).into()) as u32).next_power_of_two() / bus;
-        let beats = if place.runs_along || is_whole { (BURST_BYTES / bus).min(words / 2).max(2) } else { 2 };
+        let burst = if is_whole { (room / 8).next_power_of_two().clamp(BURST_BYTES, PAGE_BYTES) } else { BURST_BYTES };
+        let beats = if place.runs_along || is_whole { (burst / bus).min(words / 2).max(2) } else { 2 };
         Cache { lines: (words / beats).max(2), beats, cycles: LOAD_CYCLES, is_whole, ring: None }
     }
 

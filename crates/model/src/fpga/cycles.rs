@@ -124,8 +124,12 @@ impl Counter<'_> {
             _ => self.tally.add(if is_irregular { Limit::IrregularAccess } else { Limit::Bandwidth }, moving),
         }
         let awaits_stores = pipeline.fetched_arrays().any(|array| self.stored.contains(&array));
-        let waits = if pipeline.split_arrays().is_empty() { f64::from(awaits_stores) } else { 2.0 };
-        let waiting = waits * (self.bus.latency + 4.0 * MISS_CYCLES);
+        let wait = self.bus.latency + 4.0 * MISS_CYCLES;
+        // Memory rests until the writers have their first bursts, or the pipeline until their last are gone.
+        let waiting = pipeline.split_arrays().first().map_or(f64::from(awaits_stores) * wait, |&array| {
+            let burst = f64::from(BURST_WORDS * self.bus.bytes) / self.design.kernel[array].element.bytes() as f64;
+            2.0 * wait + (moving / times.max(1.0)) * (burst / trips.max(1.0)).min(1.0) / 2.0
+        });
         self.tally.add(Limit::Latency, times * (f64::from(1 + pipeline.drain()) + waiting));
     }
 
