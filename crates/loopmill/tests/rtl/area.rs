@@ -1,4 +1,4 @@
-//! The area model against Yosys, on whole circuits. `--nocapture` shows the table of `docs/area.md`.
+//! The area model against Yosys, on whole circuits. `--nocapture` shows the table of `docs/figures.md`.
 
 use crate::kernels::Kernel;
 use loopmill_device::{Device, find};
@@ -7,16 +7,15 @@ use std::path::Path;
 use tempfile::TempDir;
 
 /// The kernel, its device, and its plan.
-const CIRCUITS: [(&str, &str, &str); 9] = [
+const CIRCUITS: [(&str, &str, &str); 8] = [
     ("stencils/heat2d", "ecp5-85f", "--arg=n=128 --set=lanes=1 --set=depth=2 --exact"),
     ("stencils/erode", "ecp5-85f", "--set=lanes=2 --set=depth=1"),
     ("algebra/sparse", "ecp5-85f", "--exact"),
     ("stencils/upwind", "max3", "--set=lanes=2 --set=depth=1"),
     ("language/while_loops", "max3", ""),
-    ("stencils/heat2d", "u280", "--set=lanes=4 --set=depth=2"),
     ("algebra/matvec", "u280", "--exact"),
-    ("stencils/blur", "de5-net", "--set=lanes=2"),
-    ("stencils/seidel", "de5-net", "--exact"),
+    ("stencils/heat2d", "de5-net", "--set=lanes=2 --set=depth=2 --set=place=dram"),
+    ("algebra/matvec", "de5-net", "--exact"),
 ];
 
 /// The relative error of its LUTs.

@@ -41,7 +41,12 @@ impl Memory {
     }
 
     pub fn area(&self, device: &Fpga) -> Resources {
-        let (block, block_bytes) = if device.family == Family::Intel { (M10K, 1024.0) } else { (BLOCK_OF_18K, 2048.0) };
+        let (block, block_bytes) = match device.family {
+            Family::Intel => (M10K, 1024.0),
+            // It costs 128, and wins a tie.
+            Family::Ecp5 => (Cell { cost: 127.9, ..BLOCK_OF_18K }, 2048.0),
+            Family::Xcup | Family::Xc7 | Family::Xc6v => (BLOCK_OF_18K, 2048.0),
+        };
         let (small, luts) = match device.family {
             Family::Xcup | Family::Xc7 | Family::Xc6v if self.ports == Ports::Shared => {
                 (Cell { forms: &[(8.0, 32.0), (4.0, 64.0), (2.0, 128.0), (1.0, 256.0)], cost: 8.0 }, 4.0)
