@@ -1,5 +1,6 @@
-"""The targets of circuits: the papers' designs in simulated cycles, and the lanes that fit Sato's chip."""
+"""The targets of circuits: the papers' designs and the suite in simulated cycles, and the lanes that fit Sato's chip."""
 
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ HIMENO = STENCILS / "pressure_generated.c"
 HIMENO_S = {"ni": 65, "nj": 65, "nk": 129}
 HIMENO_OPERATIONS = 34 * 63 * 63 * 127
 STENCIL7_OPERATIONS = 8
+DE5_NET = Path(__file__).resolve().parent.parent / "crates/device/catalogue/de5-net.toml"
 
 
 def forced(plan: str) -> list[str]:
@@ -72,3 +74,39 @@ def circuits(bench: Bench) -> Iterator[Row]:
     yield at_least("heat2d in 4 lanes, 8 deep: share of 32 cells a cycle", 510 * 510 * 16 / cycles / 32, 0.93, "")
     for paper in (sato, verma, weller):
         yield from paper(bench)
+
+
+def cells_a_cycle(bench: Bench, board: str) -> Iterator[Row]:
+    grid = {"rows": 1024, "cols": 1024}
+    kernels: list[tuple[str | Path, Sizes, int, float]] = [
+        ("nw", {"m": 1024, "n": 1024}, 1 << 20, 14),
+        (bench.peers / "align.c", {"n": 1024}, 1 << 20, 14),
+        ("hotspot", {**grid, "steps": 24}, 24 << 20, 16),
+        ("srad", {**grid, "steps": 4}, 4 << 20, 2.5),
+        ("pathfinder", {"rows": 100, "cols": 100_000}, 99 * 100_000, 20),
+    ]
+    for kernel, sizes, updates, least in kernels:
+        figure = f"{Path(kernel).stem}: cell updates a cycle"
+        if isinstance(kernel, Path) and not kernel.exists():
+            yield Row(figure, "no peers", f"at least {least:g}", None)
+        else:
+            yield at_least(figure, updates / simulated(bench, kernel, sizes, "", board)["cycles"], least, "")
+
+
+def applications(bench: Bench) -> Iterator[Row]:
+    """The compiler's own designs for the DE5-Net, at 200 MHz."""
+    with tempfile.TemporaryDirectory() as folder:
+        slowed = Path(folder, DE5_NET.name)
+        slowed.write_text(re.sub(r"^(mhz\w*) = .*", r"\1 = 200", DE5_NET.read_text(), flags=re.M))
+        board = f"--device={slowed}"
+        yield from cells_a_cycle(bench, board)
+        cycles = simulated(bench, "lud", {"n": 1024}, "", board)["cycles"]
+        yield at_least("lud at n=1024: operations a cycle", 2 / 3 * 1024**3 / cycles, 200, "")
+        seconds = bench.loopmill.call("explain", "lud", board, sizes={"n": 8192}).output["estimate"]["seconds"]
+        yield at_least("lud at n=8192, estimated", 2 / 3 * 8192**3 / (seconds * 200e6), 279, "")
+        sizes = {"rows": 512, "cols": 512}
+        few, many = (simulated(bench, "cg", {**sizes, "limit": limit}, "", board)["memory_bytes"] for limit in (2, 4))
+        yield at_most("cg: words a cell and iteration", round((many - few) / (2 * 4 * 512 * 512), 2), 11, "")
+    mesh = {"n": 97047, "steps": 2000}
+    seconds = bench.loopmill.call("explain", "cfd", "--device=de5-net", sizes=mesh).output["estimate"]["seconds"]
+    yield at_most("cfd, estimated at the device file's clock", seconds, 12.15, " s")

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from circuits import circuits
+from circuits import applications, circuits
 from race import STENCILS, Track
 from rows import Bench, Row, at_least, at_most
 from tool import BenchError, Refusal, Sizes, add_options, find_loopmill, print_table, say
@@ -117,7 +117,7 @@ def speed(bench: Bench) -> Iterator[Row]:
 
 
 GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    group.__name__: group for group in (waiting, memory, depth, exactness, spellings, speed, circuits)
+    group.__name__: group for group in (waiting, memory, depth, exactness, spellings, speed, circuits, applications)
 }
 
 

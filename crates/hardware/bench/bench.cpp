@@ -54,9 +54,11 @@ public:
                 throw std::runtime_error("the circuit is in a deadlock since cycle " + std::to_string(last_move));
             last_move = now;
         }
-        for (Memory &memory : memories)
+        for (Memory &memory : memories) {
             if (!memory.is_idle())
                 throw std::runtime_error("the circuit is done before its transfers are");
+            job.bytes += memory.bytes;
+        }
         job.fault_site = read(LM_REPORTS);
         job.fault_detail = read_two(LM_REPORTS + 4);
         job.cycles = read_two(LM_REPORTS + 12);

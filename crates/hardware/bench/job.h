@@ -29,6 +29,8 @@ struct lm_job {
     const char *waves;
 
     uint64_t cycles;
+    /* Read and written, in whole bus words. */
+    uint64_t bytes;
     /* One more than the number of the check that failed, or 0. */
     uint64_t fault_site;
     int64_t fault_detail;

@@ -46,6 +46,8 @@ public:
     {
     }
 
+    uint64_t bytes = 0;
+
     bool is_idle() const { return reads.empty() && addresses.empty() && words.empty() && writes.empty(); }
 
     // Takes what the master offers at the coming clock edge, and says whether anything moved.
@@ -129,6 +131,7 @@ private:
         size_t channel = (job.interleave ? burst.offset / job.interleave : number) % job.channels;
         if (is_write)
             written_channel = channel += job.duplex ? job.channels : 0;
+        bytes += burst.beats * LM_BUS_BYTES;
         double &free = channels_free[channel];
         return free = std::max(free, double(now)) + job.cycles_a_burst + burst.beats * beat_cycles();
     }
@@ -143,10 +146,10 @@ private:
 
     Burst checked(const AddressChannel &channel) const
     {
-        uint64_t bytes = (channel.length + 1ull) * LM_BUS_BYTES;
+        uint64_t length = (channel.length + 1ull) * LM_BUS_BYTES;
         require(channel.burst == 1 && 1 << channel.size == LM_BUS_BYTES, "asks for other than full, rising beats");
         require(channel.address % LM_BUS_BYTES == 0, "gives an address that is not aligned");
-        require(channel.address % PAGE + bytes <= PAGE, "crosses a 4 KiB boundary");
+        require(channel.address % PAGE + length <= PAGE, "crosses a 4 KiB boundary");
         auto has_it = [&](const lm_region &own) { return (channel.address - base_of(own)) / PAGE < (own.bytes + PAGE - 1) / PAGE; };
         const lm_region *end = job.regions + job.region_count, *region = std::find_if(job.regions, end, has_it);
         require(region != end, "goes outside its array");

@@ -5,7 +5,7 @@ use crate::masters::Master;
 use crate::netlist::plain;
 use crate::steps::Control;
 use loopmill_ir::Value;
-use loopmill_lower::fpga::{BURST_WORDS, Cascade, Flow, Hold, Instance, Line, Plane, Transfer};
+use loopmill_lower::fpga::{Cascade, Flow, Hold, Instance, Line, Plane, Transfer};
 
 /// The queues cover the memory's latency.
 const QUEUE_BITS: i64 = 8;
@@ -129,7 +129,7 @@ impl Control<'_> {
             ("ROWS", cascade.is_padded.into()),
             ("LANES", cascade.stream.lanes.into()),
             ("GRAIN", transfer.grain.into()),
-            ("BURST_BITS", BURST_WORDS.ilog2().into()),
+            ("BURST_BITS", design.burst_words.ilog2().into()),
             ("QUEUE_BITS", QUEUE_BITS),
         ];
         if let Some(source) = &transfer.source {

@@ -5,7 +5,7 @@ use crate::datapath::{literal, width};
 use crate::masters::{Master, Masters};
 use crate::netlist::Netlist;
 use loopmill_ir::ArrayId;
-use loopmill_lower::fpga::{BURST_WORDS, Design, WRITERS_A_MASTER};
+use loopmill_lower::fpga::{Design, WRITERS_A_MASTER};
 
 /// A writer's queue holds two bursts, or eight if it must wait for others.
 const QUEUE_BITS: [i64; 2] = [5, 7];
@@ -48,7 +48,7 @@ pub(crate) fn connect(
     let sizes = [
         ("ELEMENT", element_bits(design, array).into()),
         ("BUS", bus.into()),
-        ("BURST_BITS", BURST_WORDS.ilog2().into()),
+        ("BURST_BITS", design.burst_words.ilog2().into()),
         ("QUEUE_BITS", QUEUE_BITS[usize::from(is_merged)]),
     ];
     for (number, own) in stores.iter().enumerate() {

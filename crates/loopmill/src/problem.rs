@@ -7,7 +7,7 @@ use crate::suite::{self, Application};
 use loopmill_analysis::Analysis;
 use loopmill_front::Unit;
 use loopmill_ir::{Diagnostic, Kernel};
-use loopmill_plan::Settings;
+use loopmill_plan::{Level, Settings};
 use loopmill_runtime::{Arguments, Binding, Cache, Compiler, DefaultArg, Harness, Inputs};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -104,7 +104,9 @@ impl Problem {
         arguments.args.extend(changes.iter().map(|(name, value)| (name.clone(), value.to_string())));
         let binding = Binding::new(&self.kernel, &arguments).map_err(|error| self.error(error))?;
         let start = Instant::now();
-        let normal = loopmill_normalise::normalise(self.kernel.clone(), binding.known.clone(), self.check_data);
+        let generates = self.settings.generate.unwrap_or(self.settings.level() == Level::Advanced);
+        let options = loopmill_normalise::Options { checks_data: self.check_data, generates };
+        let normal = loopmill_normalise::normalise(self.kernel.clone(), binding.known.clone(), options);
         let normal = normal.map_err(|diagnostic| self.error(diagnostic))?;
         let mut inputs = binding.inputs(&normal.kernel, &normal.sizes.known).map_err(|error| self.error(error))?;
         if let Some(application) = self.application {

@@ -42,6 +42,7 @@ pub struct Record<'a> {
 pub struct Simulation {
     pub cycles: u64,
     pub predicted_cycles: Option<u64>,
+    pub memory_bytes: Option<u64>,
     /// The clock that the device's file assumes.
     pub mhz: f64,
     pub is_behavioural: bool,
@@ -158,6 +159,7 @@ impl<'a> Record<'a> {
         });
         if let Some(simulation) = self.simulation {
             result["cycles"] = json!(simulation.cycles);
+            result["memory_bytes"] = json!(simulation.memory_bytes);
             result["predicted_cycles"] = json!(simulation.predicted_cycles);
             result["behavioural_units"] = json!(simulation.is_behavioural);
             result["pipelines"] =

@@ -41,12 +41,25 @@ pub struct Normal {
     pub sizes: Sizes,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Subscripts that come from data are checked as the kernel runs.
+    pub checks_data: bool,
+    /// What the kernel fills an array with may be computed in place of loading it.
+    pub generates: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { checks_data: true, generates: true }
+    }
+}
+
 /// A pass says whether it changed anything.
 type Pass = fn(&mut Kernel, &mut Sizes) -> bool;
 
 /// `known` has every scalar, and the first extents of those open arrays for which the user gave one.
-/// With `check_data`, subscripts that come from data are checked as the kernel runs.
-pub fn normalise(kernel: Kernel, known: Known, check_data: bool) -> Result<Normal, Diagnostic> {
+pub fn normalise(kernel: Kernel, known: Known, options: Options) -> Result<Normal, Diagnostic> {
     let mut normal = Normal { kernel, sizes: Sizes::new(known) };
     let loops: &[Pass] = &[
         promote::integers,
@@ -69,8 +82,9 @@ pub fn normalise(kernel: Kernel, known: Known, check_data: bool) -> Result<Norma
     views::subscript(&mut normal.kernel, &mut normal.sizes);
     normal.settle(&[]);
     bounds::infer_extents(&normal.kernel, &mut normal.sizes)?;
-    normal.settle(&[generated::constants, private::sink, promote::cells, flags::recover, clocks::tabulate]);
-    bounds::insert_checks(&mut normal.kernel, &mut normal.sizes, check_data);
+    let cells: &[Pass] = &[generated::constants, private::sink, promote::cells, flags::recover, clocks::tabulate];
+    normal.settle(&cells[usize::from(!options.generates)..]);
+    bounds::insert_checks(&mut normal.kernel, &mut normal.sizes, options.checks_data);
     normal.settle(&[]);
     Ok(normal)
 }

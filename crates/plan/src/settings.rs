@@ -37,6 +37,22 @@ pub struct Settings {
     pub sift: Option<bool>,
     /// A GPU runs the outer control itself.
     pub resident: Option<bool>,
+    /// A circuit starts a trip before the last has ended.
+    pub pipeline: Option<bool>,
+    /// It takes arrays to be apart, and lets their accesses pass each other.
+    pub restrict: Option<bool>,
+    /// It keeps several partial results of a reduction.
+    pub interleave: Option<bool>,
+    /// It hands what one trip stores to the next in a register.
+    pub forward: Option<bool>,
+    /// It fetches ahead while it computes.
+    pub prefetch: Option<bool>,
+    /// It moves long bursts.
+    pub burst: Option<bool>,
+    /// It computes both arms of a branch and picks one.
+    pub select: Option<bool>,
+    /// What the kernel fills an array with is computed in place of loading it.
+    pub generate: Option<bool>,
 }
 
 /// Where an FPGA keeps the grid between passes.
@@ -88,6 +104,14 @@ impl Settings {
             ("split", _) => self.split = Some(switch()?),
             ("sift", _) => self.sift = Some(switch()?),
             ("resident", _) => self.resident = Some(switch()?),
+            ("pipeline", _) => self.pipeline = Some(switch()?),
+            ("restrict", _) => self.restrict = Some(switch()?),
+            ("interleave", _) => self.interleave = Some(switch()?),
+            ("forward", _) => self.forward = Some(switch()?),
+            ("prefetch", _) => self.prefetch = Some(switch()?),
+            ("burst", _) => self.burst = Some(switch()?),
+            ("select", _) => self.select = Some(switch()?),
+            ("generate", _) => self.generate = Some(switch()?),
             ("place", "chip") => self.place = Some(Place::Chip),
             ("place", "dram") => self.place = Some(Place::Dram),
             ("place", "host") => self.place = Some(Place::Host),
@@ -100,6 +124,7 @@ impl Settings {
             ("vector", _) => return Err(format!("`vector` takes 128, 256 or 512 bits, not `{value}`")),
             _ => {
                 let keys = "lanes, depth, units, tile, strip, block, fuse, window, place, level, vector, \
+                            pipeline, restrict, interleave, forward, prefetch, burst, select, generate, \
                             skew, scatter, pairs, split, sift and resident";
                 return Err(format!("there is no choice `{key}`; the choices are {keys}"));
             }

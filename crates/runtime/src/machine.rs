@@ -40,4 +40,6 @@ pub struct Timing {
     /// The kernel alone, with its data already on the device.
     pub seconds: f64,
     pub transfer_seconds: Option<f64>,
+    /// To and from the memory, where a simulation counts them.
+    pub memory_bytes: Option<u64>,
 }

@@ -17,7 +17,7 @@ fn of_file(path: &Path) -> Analysis {
         let leaf = kernel.scalars.iter().find(|scalar| scalar.name == name).unwrap().value;
         known.set(leaf, Scalar::int(kernel.values.ty(leaf), value.parse().unwrap()));
     }
-    let normal = loopmill_normalise::normalise(kernel, known, true).unwrap();
+    let normal = loopmill_normalise::normalise(kernel, known, Default::default()).unwrap();
     analyse(normal.kernel, normal.sizes)
 }
 

@@ -131,3 +131,29 @@ fn a_boards_watts_lie_between_idle_and_its_limit() {
         );
     }
 }
+
+#[test]
+fn each_technique_can_be_switched_off_and_is_then_missed() {
+    let sandbox = Sandbox::with(DOT);
+    let filled = "// args: n=1000000\nvoid f(int n, float a[n], float b[n]) {
+        for (int i = 0; i < n; i++) a[i] = 2;
+        for (int t = 0; t < 99; t++) for (int i = 0; i < n; i++) b[i] *= a[i]; }";
+    sandbox.write("filled.c", filled);
+    let cases = [
+        ("kernel.c", &["interleave", "prefetch", "burst"][..]),
+        ("nw --set skew=off", &["pipeline", "restrict", "forward"]),
+        ("nw --arg m=8", &["skew"]),
+        ("gem --arg m=999 --arg n=999", &["pairs"]),
+        ("laplace", &["select", "window"]),
+        ("filled.c --set depth=1 --set place=dram", &["generate"]),
+    ];
+    for (kernel, switches) in cases {
+        let seconds = |off: &str| {
+            number(&sandbox.json(&format!("explain {kernel} --device de5-net {off}"))["estimate"]["seconds"])
+        };
+        let with_all = seconds("");
+        for switch in switches {
+            assert!(seconds(&format!("--set {switch}=off")) > 1.1 * with_all, "{switch}");
+        }
+    }
+}

@@ -26,7 +26,8 @@ pub fn check(path: &Path, seed: u64) -> Result<(), String> {
         let mut arrays = inputs.clone();
         kernel.interpret(&known, &mut arrays, MOST_STEPS).map(|()| arrays)
     };
-    let normal = loopmill_normalise::normalise(kernel.clone(), known.clone(), true).map_err(|error| error.message)?;
+    let normal = loopmill_normalise::normalise(kernel.clone(), known.clone(), Default::default())
+        .map_err(|error| error.message)?;
     normal.kernel.verify().map_err(|faults| format!("{}{sizes}: {faults:?}", path.display()))?;
     let analysis = analyse(normal.kernel, normal.sizes);
     let expected = run(&kernel);

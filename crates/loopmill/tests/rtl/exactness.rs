@@ -73,3 +73,20 @@ fn more_kernels_are_exact() {
     });
     assert_all(&varied(everything().into_iter().skip(seed as usize % 4).step_by(4).chain(random).collect()), is_exact);
 }
+
+#[test]
+#[ignore = "long"]
+fn circuits_with_techniques_switched_off_are_identical() {
+    let kernels = [Kernel::new("nw", "m=7 n=140"), Kernel::new("laplace", "rows=9 cols=150")];
+    let switches = ["pipeline", "restrict", "forward", "prefetch", "burst", "select"];
+    let options = switches.map(|switch| format!("--exact --stalls=2 --set {switch}=off"));
+    assert_all(&simulated(each_with(&kernels, options)), is_identical);
+}
+
+#[test]
+#[ignore = "long"]
+fn shared_units_and_caches_give_the_same_bits() {
+    let flux = (Kernel::new("cfd_flux", "n=3001"), "--exact --stalls=4 --device=de5-net".to_owned());
+    let shares = |result: &Value| result["pipelines"].to_string().contains("share");
+    assert_all(&simulated([flux]), |outcome| is_identical(outcome) && outcome.as_ref().is_ok_and(shares));
+}

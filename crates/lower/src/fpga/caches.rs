@@ -41,7 +41,8 @@ impl Lowering<'_> {
         let words =
             (bytes.min(room.min(self.plan.cache_bytes.max(2 * BURST_BYTES)).into()) as u32).next_power_of_two() / bus;
         let burst = if is_whole { (room / 8).next_power_of_two().clamp(BURST_BYTES, PAGE_BYTES) } else { BURST_BYTES };
-        let beats = if place.runs_along || is_whole { (burst / bus).min(words / 2).max(2) } else { 2 };
+        let is_long = (place.runs_along || is_whole) && self.plan.techniques.burst;
+        let beats = if is_long { (burst / bus).min(words / 2).max(2) } else { 2 };
         Cache { lines: (words / beats).max(2), beats, cycles: LOAD_CYCLES, is_whole, ring: None }
     }
 
@@ -95,7 +96,7 @@ impl Lowering<'_> {
             None => self.bytes(array),
         };
         let is_whole = !place.runs_along && plane <= self.plan.ring_bytes.into();
-        let beats = if place.runs_along || is_whole { RING_BEATS } else { 1 };
+        let beats = if (place.runs_along || is_whole) && self.plan.techniques.burst { RING_BEATS } else { 1 };
         let kept = if is_whole { plane as u32 / (beats * self.bus_bytes) } else { 0 };
         let lines = (RING_WORDS / beats).max((kept + cycles + 16).next_power_of_two());
         Cache { lines, beats, cycles, is_whole, ring: Some(number) }
@@ -116,7 +117,7 @@ impl Lowering<'_> {
             let stores = groups.iter().map(Vec::len).sum::<usize>() as f64;
             let pays = trip.count.is_some_and(|trips| trips * (stores - 1.0) > 2.0 * f64::from(self.plan.fetch_cycles));
             let is_fed = (0..effects.len()).filter(is_load).any(|at| self.is_fed(trip, effects, at));
-            if is_fed || !pays || !self.plan.interleaves || self.homes[&array] != Home::Board {
+            if is_fed || !pays || self.homes[&array] != Home::Board {
                 continue;
             }
             for (number, at) in (0..).zip(groups).flat_map(|(number, own)| own.into_iter().map(move |at| (number, at)))

@@ -28,6 +28,8 @@ pub struct Design {
     /// The run-time checks, by the number that the circuit reports.
     pub checks: Vec<Require>,
     pub bus_bytes: u32,
+    /// Of the longest burst of a stream or a store.
+    pub burst_words: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

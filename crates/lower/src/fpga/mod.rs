@@ -13,7 +13,7 @@ mod schedule;
 mod sharing;
 mod steps;
 
-pub use cascade::{BURST_WORDS, Cascade, Flow, Hold, Instance, Line, Passes, Plane, Runs, Transfer};
+pub use cascade::{Cascade, Flow, Hold, Instance, Line, Passes, Plane, Runs, Transfer};
 pub use design::{
     Action, Bound, Cache, Design, Effect, Gather, Home, LOAD_CYCLES, Pipeline, Region, Step, Trip, Turn,
     WRITERS_A_MASTER,
@@ -87,7 +87,15 @@ pub fn lower(
     let mut steps = lowering.steps(body, None)?;
     lowering.schedule(&mut steps, given, Vec::new());
     let Lowering { kernel, homes, checks, .. } = lowering;
-    Ok(Design { kernel, fixed: fixed.clone(), steps, homes, checks, bus_bytes })
+    Ok(Design {
+        kernel,
+        fixed: fixed.clone(),
+        steps,
+        homes,
+        checks,
+        bus_bytes,
+        burst_words: plan.techniques.burst_words(),
+    })
 }
 
 struct Lowering<'a> {

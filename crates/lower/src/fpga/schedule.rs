@@ -5,7 +5,7 @@ use super::constraints::{Claim, Constraint, Constraints, Timetable};
 use super::design::{Action, Bound, Cache, Effect, Gather, Pipeline, Region, Step, Trip, Turn};
 use super::sharing::{Kind, joined};
 use loopmill_analysis::ReduceOp;
-use loopmill_ir::{ArrayId, Carried, Op, Span, Value};
+use loopmill_ir::{ArrayId, Carried, Op, Span, Storage, Value};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The events of one region: its start, each value's operator, and each effect.
@@ -134,7 +134,7 @@ impl Lowering<'_> {
     fn trip_events(&self, trip: &Trip, effects: &[Effect], settled: &BTreeSet<Value>) -> Events {
         let (values, variables) = (&self.kernel.values, &trip.variables);
         let joined =
-            variables.iter().filter(|_| self.plan.interleaves).flat_map(|own| joined(values, own, self.latency));
+            variables.iter().filter(|_| self.plan.techniques.forward).flat_map(|own| joined(values, own, self.latency));
         let mut events = Events::new(0, self.plan.most_units.is_some(), joined.collect());
         let currents: Vec<Value> = variables.iter().map(|variable| variable.current).collect();
         currents.iter().chain([&trip.goes_on]).for_each(|&value| self.add_value(&mut events, value, settled));
@@ -219,7 +219,9 @@ impl Lowering<'_> {
             for (earlier, &from) in effects[..at].iter().zip(&events.effects) {
                 let cycles = match earlier.action {
                     Action::Check { .. } => Some(effect.access().is_some().into()),
-                    _ => gap(earlier, effect).filter(|_| earlier.place.may_be(&effect.place)),
+                    _ => gap(earlier, effect)
+                        .filter(|_| earlier.place.may_be(&effect.place))
+                        .or(self.overlap(earlier, effect)),
                 };
                 let why = Bound::Nothing;
                 events.constraints.extend(cycles.map(|cycles| Constraint { from, to, cycles, trips: 0, why }));
@@ -269,15 +271,32 @@ impl Lowering<'_> {
             .last()
     }
 
+    /// As [`gap`], for two of the caller's arrays that are not taken to be apart.
+    fn overlap(&self, earlier: &Effect, later: &Effect) -> Option<u32> {
+        let ((array, _, stores), (other, _, other_stores)) = (earlier.access()?, later.access()?);
+        let are_given = [array, other].iter().all(|&own| self.kernel[own].storage == Storage::Argument);
+        let may_meet = !self.plan.techniques.restrict && array != other && are_given && (stores || other_stores);
+        may_meet.then_some(earlier.latency().max(1))
+    }
+
     /// Keeps each access behind those of earlier trips that it may meet.
     fn order_trips(&self, events: &mut Events, trip: &Trip, effects: &[Effect]) {
         for (earlier, &from) in effects.iter().zip(&events.effects) {
             for (later, &to) in effects.iter().zip(&events.effects) {
-                let (Some(cycles), Some((array, ..))) = (gap(earlier, later), later.access()) else { continue };
+                let Some((array, ..)) = later.access() else { continue };
+                let why = Bound::Memory(array, later.span);
+                events.constraints.extend(self.overlap(earlier, later).map(|cycles| Constraint {
+                    from,
+                    to,
+                    cycles,
+                    trips: 1,
+                    why,
+                }));
+                let Some(cycles) = gap(earlier, later) else { continue };
                 if let Some(trips) =
                     earlier.place.next_met_by(&later.place).filter(|_| !self.is_independent(trip, array))
                 {
-                    let (trips, why) = (trips.min(1 << 12) as u32, Bound::Memory(array, later.span));
+                    let trips = trips.min(1 << 12) as u32;
                     events.constraints.add(Constraint { from, to, cycles, trips, why });
                 }
             }

@@ -8,6 +8,7 @@ use loopmill_affine::Poly;
 use loopmill_ir::{
     Access, ArrayId, BinOp, Carried, Cmp, Diagnostic, End, Loop, Require, Stmt, Storage, Type, UnOp, Value,
 };
+use loopmill_plan::fpga::Techniques;
 use std::collections::{BTreeMap, VecDeque};
 
 /// Offsets are 32-bit numbers.
@@ -22,6 +23,7 @@ impl Lowering<'_> {
     pub(super) fn steps(&mut self, block: &[Stmt], around: Option<&Loop>) -> Lowered<Vec<Step>> {
         let (mut steps, mut effects) = (Vec::new(), Vec::new());
         let (analysis, mut rest) = (self.analysis, VecDeque::from(block.to_vec()));
+        let keeps_branches = !self.plan.techniques.select && around.is_some_and(Loop::is_innermost);
         while let Some(stmt) = &rest.pop_front() {
             let first = stmt.as_loop().map(|looped| looped.index);
             if let Some(&stream) =
@@ -37,8 +39,8 @@ impl Lowering<'_> {
                     continue;
                 }
                 Stmt::Loop(looped) if let Some(cascade) = self.cascades.remove(&looped.index) => Step::Cascade(cascade),
-                Stmt::Loop(looped) if looped.is_innermost() => {
-                    match self.plan.interleaves.then(|| forwarded(&mut self.kernel, looped)).flatten() {
+                Stmt::Loop(looped) if self.is_pipelined(looped) => {
+                    match self.plan.techniques.forward.then(|| forwarded(&mut self.kernel, looped)).flatten() {
                         Some(stmts) => {
                             stmts.into_iter().rev().for_each(|stmt| rest.push_front(stmt));
                             continue;
@@ -50,7 +52,7 @@ impl Lowering<'_> {
                     let (trip, body) = (self.trip_start(looped)?, self.steps(&looped.body, Some(looped))?);
                     Step::Loop { trip: self.trip_end(trip)?, test: Region::default(), body }
                 }
-                Stmt::If(branch) if stmt.has_loop() => {
+                Stmt::If(branch) if stmt.has_loop() || keeps_branches => {
                     let (cond, span) = (self.built(branch.cond, branch.span)?, branch.span);
                     let arms = [self.steps(&branch.then, around)?, self.steps(&branch.otherwise, around)?];
                     let mut merges = branch.merges.clone();
@@ -72,10 +74,15 @@ impl Lowering<'_> {
         Ok(steps)
     }
 
+    fn is_pipelined(&self, looped: &Loop) -> bool {
+        let Techniques { pipeline, select, .. } = self.plan.techniques;
+        pipeline && looped.is_innermost() && (select || !looped.body.iter().any(|stmt| matches!(stmt, Stmt::If(_))))
+    }
+
     fn innermost(&mut self, looped: &Loop) -> Lowered<Pipeline> {
         let (mut region, mut trip, span) = (Region::default(), self.trip_start(looped)?, looped.span);
         let mut gathered = Vec::new();
-        for carried in looped.carried.iter().filter(|_| self.plan.interleaves) {
+        for carried in looped.carried.iter().filter(|_| self.plan.techniques.interleave) {
             let Some(reduction) = self.reductions.get(&carried.current).copied() else { continue };
             let Some(op) = reduction.reordered(self.exact) else { continue };
             let gather = self.gather(op, carried.current);
@@ -97,7 +104,7 @@ impl Lowering<'_> {
             self.as_built.bind(carried.result, whole);
         }
         let (trip, gathers) = (self.trip_end(trip)?, gathered.into_iter().map(|own| own.1).collect());
-        if looped.bound().is_some() {
+        if looped.bound().is_some() && self.plan.techniques.prefetch {
             self.fetch_ahead(&trip, &mut region.effects);
             self.split_writers(&trip, &mut region.effects);
         }
@@ -140,7 +147,7 @@ impl Lowering<'_> {
             let action = match stmt {
                 Stmt::Load { result, access } => {
                     let (offset, cache) = (self.offset(access, around)?, self.cache(access.array, &place, around));
-                    let is_piped = self.plan.interleaves && around.is_some_and(Loop::is_innermost);
+                    let is_piped = self.plan.techniques.forward && around.is_some_and(Loop::is_innermost);
                     if is_piped && let Some(earlier) = self.loaded_once(effects, (access.array, offset), when) {
                         self.as_built.bind(*result, earlier);
                         continue;

@@ -2,7 +2,7 @@
 
 use crate::Limit;
 use loopmill_device::Fpga;
-use loopmill_lower::fpga::{BURST_WORDS, Passes};
+use loopmill_lower::fpga::Passes;
 use loopmill_plan::Place;
 
 /// One master's bus.
@@ -34,6 +34,7 @@ pub struct Bus {
 pub(super) struct Traffic {
     pub reads: Option<Passes>,
     pub writes: Option<Passes>,
+    pub burst_words: f64,
     pub runs: f64,
     pub bytes_a_run: f64,
 }
@@ -100,7 +101,7 @@ impl Bus {
             for (number, master) in masters.iter().enumerate() {
                 // Runs that begin anywhere in a word touch one more word, and one more burst.
                 let (words, ragged) = (master.bytes_a_run / f64::from(self.bytes), f64::from(master.runs > 1.0));
-                let bursts = master.runs * (words / f64::from(BURST_WORDS) + ragged);
+                let bursts = master.runs * (words / master.burst_words + ragged);
                 let words = master.runs * (words + ragged);
                 for (side, share) in [master.reads, master.writes].map(moves).into_iter().enumerate() {
                     channels[number % self.channels as usize][side] += share * self.occupied(words, bursts);
@@ -120,7 +121,7 @@ impl Bus {
                 if moving > NEARLY_ALL * walking { Limit::Bandwidth } else { Limit::Compute },
                 times * walking.max(moving),
             );
-            let last_burst = self.occupied(BURST_WORDS.into(), 1.0) + f64::from(BURST_WORDS);
+            let last_burst = masters.first().map_or(0.0, |own| self.occupied(own.burst_words, 1.0) + own.burst_words);
             tally
                 .add(Limit::Latency, times * ((any[0] + any[1]) * (self.latency + QUEUE_CYCLES) + any[1] * last_burst));
         }

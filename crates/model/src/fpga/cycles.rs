@@ -5,7 +5,7 @@ use super::sketch::SAMPLES;
 use crate::Limit;
 use loopmill_analysis::Analysis;
 use loopmill_ir::{ArrayId, Scalar, Type, Value};
-use loopmill_lower::fpga::{Action, BURST_WORDS, Bound, Cache, Cascade, Design, Effect, Home, Pipeline, Step};
+use loopmill_lower::fpga::{Action, Bound, Cache, Cascade, Design, Effect, Home, Pipeline, Step};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What a miss takes beside the memory's own time: the request's way out, and the line's way in.
@@ -95,7 +95,13 @@ impl Counter<'_> {
                 let (source, sink) = (transfer.source.as_ref(), transfer.sink.as_ref().map(|sink| &sink.0));
                 let (flow, [reads, writes]) = (source.or(sink)?, [source, sink].map(|flow| flow.map(|own| own.passes)));
                 let bytes_a_run = number(flow.length) * kernel[transfer.array].element.bytes() as f64;
-                Some(Traffic { reads, writes, runs: number(flow.runs.rows) * number(flow.runs.planes), bytes_a_run })
+                Some(Traffic {
+                    reads,
+                    writes,
+                    burst_words: self.design.burst_words.into(),
+                    runs: number(flow.runs.rows) * number(flow.runs.planes),
+                    bytes_a_run,
+                })
             });
             let (traffic, blocks) = (traffic.collect::<Vec<_>>(), times / passes / samples as f64);
             self.bus.stream(&mut self.tally, &traffic, number(cascade.ends) + 2.0, passes, blocks);
@@ -127,7 +133,8 @@ impl Counter<'_> {
         let wait = self.bus.latency + 4.0 * MISS_CYCLES;
         // Memory rests until the writers have their first bursts, or the pipeline until their last are gone.
         let waiting = pipeline.split_arrays().first().map_or(f64::from(awaits_stores) * wait, |&array| {
-            let burst = f64::from(BURST_WORDS * self.bus.bytes) / self.design.kernel[array].element.bytes() as f64;
+            let burst =
+                f64::from(self.design.burst_words * self.bus.bytes) / self.design.kernel[array].element.bytes() as f64;
             2.0 * wait + (moving / times.max(1.0)) * (burst / trips.max(1.0)).min(1.0) / 2.0
         });
         self.tally.add(Limit::Latency, times * (f64::from(1 + pipeline.drain()) + waiting));
@@ -145,7 +152,10 @@ impl Counter<'_> {
         let Action::Load { cache, .. } = effect.action else {
             let words = times * step.map_or(trips, |step| trips * step / word + 1.0);
             self.tally.bytes += words * word;
-            return bus.occupied(words, if step.is_some() { times + words / f64::from(BURST_WORDS) } else { words });
+            return bus.occupied(
+                words,
+                if step.is_some() { times + words / f64::from(self.design.burst_words) } else { words },
+            );
         };
         let bytes = kernel.length(array, &self.analysis.sizes.known).unwrap_or(0) as f64 * element;
         let (line, beats) = (f64::from(cache.beats) * word, f64::from(cache.beats));

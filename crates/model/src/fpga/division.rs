@@ -61,6 +61,7 @@ impl<'a> Search<'a> {
             .any(|tap| tap.reach.iter().flatten().any(|reach| (reach.lo, reach.hi) != (0, 0)));
         let (fuses, is_advanced) = (chain.stages.len() > 1, settings.level() == Level::Advanced);
         settings.level() > Level::None
+            && self.plain.techniques.streams(chain)
             && (!(has_window || chain.is_pivoted) || settings.window.unwrap_or(is_advanced))
             && (!fuses || settings.fuse.unwrap_or(is_advanced))
             && settings.depth.is_none_or(|depth| depth as usize >= chain.sweeps())

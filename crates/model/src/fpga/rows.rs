@@ -4,7 +4,7 @@ use super::search::Search;
 use super::{Built, predict};
 use loopmill_ir::{Diagnostic, Stmt, Value, walk};
 use loopmill_plan::Level;
-use loopmill_plan::fpga::{Plan, Row};
+use loopmill_plan::fpga::{Plan, Row, Techniques};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Tried in this order, for as long as each is better than the last.
@@ -28,14 +28,19 @@ impl Search<'_> {
             taken.extend(statements.iter().filter_map(Stmt::as_loop).map(|looped| looped.index));
         }
         let around: BTreeSet<Value> = taken.iter().flat_map(|&index| self.ancestry(index)).collect();
-        let mut free = Vec::new();
+        let (mut free, Techniques { pipeline, forward, select, .. }) = (Vec::new(), plan.techniques);
+        if !(pipeline && forward && select) {
+            return free;
+        }
         walk(&analysis.kernel.body, &mut |stmt| {
             let Some(looped) = stmt.as_loop().filter(|own| !own.is_innermost() && !around.contains(&own.index)) else {
                 return;
             };
-            let level = if analysis.role(looped).is_independent() { Level::Basic } else { Level::Advanced };
-            let is_free =
-                self.settings.level() >= level && self.ancestry(looped.index).all(|own| !taken.contains(&own));
+            let is_allowed = match analysis.role(looped).is_independent() {
+                true => self.settings.allows(self.settings.pairs, Level::Basic),
+                false => self.settings.allows(self.settings.skew, Level::Advanced),
+            };
+            let is_free = is_allowed && self.ancestry(looped.index).all(|own| !taken.contains(&own));
             free.extend(is_free.then_some(looped.index));
         });
         free

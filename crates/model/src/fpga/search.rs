@@ -11,7 +11,7 @@ use loopmill_device::{Fpga, Resources};
 use loopmill_hardware::units::Style;
 use loopmill_ir::{Diagnostic, Kernel, Known, Stmt};
 use loopmill_lower::fpga::{Design, Step, lower};
-use loopmill_plan::fpga::{Plan, Stream};
+use loopmill_plan::fpga::{Plan, Stream, Techniques};
 use loopmill_plan::{Level, Place, Settings};
 use std::collections::BTreeSet;
 
@@ -39,8 +39,8 @@ pub(super) struct Search<'a> {
     pub settings: &'a Settings,
     pub bus: Bus,
     fixed: &'a Known,
-    /// Without streams.
-    plain: Plan,
+    /// Without streams or rows.
+    pub plain: Plan,
 }
 
 /// A stream with its cycles at a small design's clock and at a full one's.
@@ -71,7 +71,7 @@ pub fn choose(analysis: &Analysis, device: &Fpga, settings: &Settings, fixed: &K
         loads_a_cache: 1,
         fetch_cycles: (bus.latency + FETCH_CYCLES).min(4096.0) as u32,
         exact: settings.exact,
-        interleaves: settings.level() > Level::None,
+        techniques: Techniques::of(settings),
         most_units: None,
         shifts_in_multipliers: false,
     };

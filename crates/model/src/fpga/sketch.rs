@@ -165,6 +165,7 @@ impl<'a> Sketch<'a> {
         let master = |Field { bytes, is_read, writes, is_moving }| Traffic {
             reads: is_read.then_some(if stream.on_chip && !is_moving { Passes::First } else { Passes::All }),
             writes: writes.map(|passes| if stream.on_chip { Passes::Last } else { passes }),
+            burst_words: self.search.plain.techniques.burst_words().into(),
             runs: cells / run,
             bytes_a_run: bytes * run,
         };

@@ -45,6 +45,13 @@ impl Built {
                     summary.words += &row.map_or(String::new(), |row| format!(", in {}", row_words(analysis, row)));
                 }
             }
+            Step::Loop { trip, body, .. } if !body.iter().any(has_loop) => {
+                summary.notes.push(Note { span: trip.span, text: "not pipelined: one trip after another".to_owned() });
+                summary.serial.push(trip.span);
+                if busiest < 0.0 {
+                    summary.words = "loops without pipelines".to_owned();
+                }
+            }
             _ => {}
         });
         let note = |row: &Row| Note { span: analysis.loops[&row.index].span, text: row_words(analysis, row) };
@@ -58,6 +65,12 @@ impl Built {
         summary.words += &format!(", {words}");
         summary
     }
+}
+
+fn has_loop(step: &Step) -> bool {
+    let mut found = false;
+    step.walk(&mut |own| found |= !matches!(own, Step::Straight(_) | Step::Branch { .. }));
+    found
 }
 
 fn row_words(analysis: &Analysis, row: &Row) -> String {

@@ -7,8 +7,9 @@ mod row;
 pub use legal::{inner_extents, is_held, is_moving, is_scratch, is_streamed, is_transient, plane_of, refusal};
 pub use row::{Piece, Row, own_leaves, pieces};
 
-use crate::Place;
-use loopmill_analysis::{Analysis, Chain};
+use crate::{Level, Place, Settings};
+use loopmill_analysis::{Analysis, Chain, Stage};
+use loopmill_ir::Stmt;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
@@ -27,12 +28,56 @@ pub struct Plan {
     pub fetch_cycles: u32,
     /// Float reductions keep their written order, and subnormals their values.
     pub exact: bool,
-    /// Pipelines may gather reductions in several partial results, forward values, and split their stores.
-    pub interleaves: bool,
+    pub techniques: Techniques,
     /// Pipelines share their large units, and have at most so many of a kind.
     pub most_units: Option<u32>,
     /// Adders spend DSP blocks to save LUTs.
     pub shifts_in_multipliers: bool,
+}
+
+/// What a circuit may use, as the switches of [`Settings`] describe it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Techniques {
+    pub pipeline: bool,
+    pub restrict: bool,
+    pub interleave: bool,
+    pub forward: bool,
+    pub prefetch: bool,
+    pub burst: bool,
+    pub select: bool,
+}
+
+impl Techniques {
+    pub fn of(settings: &Settings) -> Self {
+        let [pipeline, restrict, prefetch, burst, select] =
+            [settings.pipeline, settings.restrict, settings.prefetch, settings.burst, settings.select]
+                .map(|own| own != Some(false));
+        let [interleave, forward] =
+            [settings.interleave, settings.forward].map(|own| own.unwrap_or(settings.level() > Level::None));
+        Self {
+            pipeline,
+            restrict,
+            interleave,
+            forward: forward && restrict,
+            prefetch: prefetch && restrict,
+            burst,
+            select,
+        }
+    }
+
+    /// The bus words of the longest burst of a stream or a store: 1 KiB on the widest bus.
+    pub fn burst_words(&self) -> u32 {
+        if self.burst { 16 } else { 2 }
+    }
+
+    /// Whether they suffice to stream `chain`.
+    pub fn streams(&self, chain: &Chain) -> bool {
+        let has_branch = |stage: &Stage| stage.body.iter().any(|stmt| matches!(stmt, Stmt::If(_)));
+        self.pipeline
+            && self.prefetch
+            && (self.interleave || chain.stages.iter().all(|stage| stage.reductions.is_empty()))
+            && (self.select || !chain.stages.iter().any(has_branch))
+    }
 }
 
 /// A chain's grid passes through sliding windows and a cascade of copies of its stages.

@@ -85,6 +85,7 @@ struct Job {
     stalls: u64,
     waves: *const c_char,
     cycles: u64,
+    bytes: u64,
     fault_site: u64,
     fault_detail: i64,
     complaint: [u8; 256],
@@ -127,6 +128,7 @@ impl Session for Simulation {
             stalls: simulator.stalls.map_or(0, |seed| seed.wrapping_mul(2) + 1),
             waves: waves.as_deref().map_or(std::ptr::null(), CStr::as_ptr),
             cycles: 0,
+            bytes: 0,
             fault_site: 0,
             fault_detail: 0,
             complaint: [0; 256],
@@ -143,7 +145,11 @@ impl Session for Simulation {
         } else if !complaint.is_empty() {
             return Err(Error::Internal(format!("the test bench stopped the circuit: {complaint}")));
         }
-        Ok(Timing { seconds: job.cycles as f64 / (simulator.mhz * 1e6), transfer_seconds: None })
+        Ok(Timing {
+            seconds: job.cycles as f64 / (simulator.mhz * 1e6),
+            transfer_seconds: None,
+            memory_bytes: Some(job.bytes),
+        })
     }
 
     fn joules(&mut self, _: &mut Call) -> Result<Option<f64>> {

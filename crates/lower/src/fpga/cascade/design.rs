@@ -8,9 +8,6 @@ use loopmill_ir::{ArrayId, Span, Value};
 use loopmill_plan::fpga::Stream;
 use std::collections::BTreeMap;
 
-/// The bus words of a stream's longest burst: 1 KiB on the widest bus.
-pub const BURST_WORDS: u32 = 16;
-
 #[derive(Clone, Debug)]
 pub struct Cascade {
     pub span: Span,

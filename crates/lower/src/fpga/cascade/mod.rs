@@ -8,7 +8,7 @@ mod lags;
 mod position;
 mod transfers;
 
-pub use design::{BURST_WORDS, Cascade, Flow, Hold, Instance, Line, Passes, Plane, Runs, Transfer};
+pub use design::{Cascade, Flow, Hold, Instance, Line, Passes, Plane, Runs, Transfer};
 
 use super::{Home, Lowering};
 use crate::build::defining;
