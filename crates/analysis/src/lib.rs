@@ -6,11 +6,13 @@ pub mod dense;
 mod dependence;
 mod graph;
 mod reduction;
+mod scan;
 mod work;
 
 pub use dependence::Dependence;
 pub use graph::{Axis, Chain, Field, Reach, Stage, Tap, Time, Version};
 pub use reduction::{ReduceOp, Reduction};
+pub use scan::{Extreme, Scan, ScanKind, Scanned, scanned};
 pub use work::{OpKind, Operations, Work, midpoint};
 
 use loopmill_affine::{Frame, Sizes, walk_scoped};

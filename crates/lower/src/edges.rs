@@ -29,7 +29,19 @@ impl Interior {
         sample: &Known,
         margin: i64,
     ) -> Self {
-        let mut finder = Finder { values, index, varying, sample, margin, interior: Self::default() };
+        Self::around(values, roots, (index, &[]), varying, sample, margin)
+    }
+
+    /// Also decides tests for every trip of some inner loops, each given as its index, start and bound.
+    pub fn around(
+        values: &mut Values,
+        roots: impl IntoIterator<Item = Value>,
+        (index, windows): (Value, &[(Value, Value, Value)]),
+        varying: &BTreeSet<Value>,
+        sample: &Known,
+        margin: i64,
+    ) -> Self {
+        let mut finder = Finder { values, index, windows, varying, sample, margin, interior: Self::default() };
         let mut decided = Rewriter::default();
         for value in finder.values.cone(roots) {
             let so_far = decided.value(finder.values, value);
@@ -54,6 +66,7 @@ impl Interior {
 struct Finder<'a> {
     values: &'a mut Values,
     index: Value,
+    windows: &'a [(Value, Value, Value)],
     varying: &'a BTreeSet<Value>,
     sample: &'a Known,
     margin: i64,
@@ -105,6 +118,14 @@ impl Finder<'_> {
 
     /// `slack >= 0` as a start (`true`) or a bound for the index, if it is one and lies far enough from the middle.
     fn edge(&mut self, slack: &Poly) -> Option<(bool, Value)> {
+        let mut slack = slack.clone();
+        for &(inner, start, bound) in self.windows {
+            let (stride, rest) = slack.linear_in(self.values, inner)?;
+            let rises = stride.as_constant()? > 0;
+            slack = rest
+                + stride * if rises { Poly::of(self.values, start) } else { Poly::of(self.values, bound) - 1.into() };
+        }
+        let slack = &slack;
         let (stride, rest) = slack.linear_in(self.values, self.index)?;
         let rises = stride.as_constant().filter(|stride| stride.abs() == 1)? > 0;
         let far = self.at_middle(slack)? >= self.margin;

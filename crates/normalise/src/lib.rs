@@ -8,6 +8,7 @@
 
 mod bounds;
 mod clocks;
+mod conjunctions;
 mod counters;
 mod dead;
 mod delays;
@@ -82,7 +83,8 @@ pub fn normalise(kernel: Kernel, known: Known, options: Options) -> Result<Norma
     views::subscript(&mut normal.kernel, &mut normal.sizes);
     normal.settle(&[]);
     bounds::infer_extents(&normal.kernel, &mut normal.sizes)?;
-    let cells: &[Pass] = &[generated::constants, private::sink, promote::cells, flags::recover, clocks::tabulate];
+    let cells: &[Pass] =
+        &[generated::constants, private::sink, promote::cells, flags::recover, clocks::tabulate, conjunctions::nest];
     normal.settle(&cells[usize::from(!options.generates)..]);
     bounds::insert_checks(&mut normal.kernel, &mut normal.sizes, options.checks_data);
     normal.settle(&[]);

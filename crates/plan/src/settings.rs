@@ -35,6 +35,14 @@ pub struct Settings {
     pub split: Option<bool>,
     /// The trips of a serial loop that would do nothing are found in parallel.
     pub sift: Option<bool>,
+    /// A recurrence whose steps compose runs in the lanes of vectors.
+    pub scan: Option<bool>,
+    /// What every row looks up for its columns is looked up once.
+    pub table: Option<bool>,
+    /// The independent part of a serial loop gets a loop of its own.
+    pub fission: Option<bool>,
+    /// Reciprocal roots are estimated and refined, and functions such as `exp` run in vectors.
+    pub refine: Option<bool>,
     /// A GPU runs the outer control itself.
     pub resident: Option<bool>,
     /// A circuit starts a trip before the last has ended.
@@ -103,6 +111,10 @@ impl Settings {
             ("pairs", _) => self.pairs = Some(switch()?),
             ("split", _) => self.split = Some(switch()?),
             ("sift", _) => self.sift = Some(switch()?),
+            ("scan", _) => self.scan = Some(switch()?),
+            ("table", _) => self.table = Some(switch()?),
+            ("fission", _) => self.fission = Some(switch()?),
+            ("refine", _) => self.refine = Some(switch()?),
             ("resident", _) => self.resident = Some(switch()?),
             ("pipeline", _) => self.pipeline = Some(switch()?),
             ("restrict", _) => self.restrict = Some(switch()?),
@@ -125,6 +137,7 @@ impl Settings {
             _ => {
                 let keys = "lanes, depth, units, tile, strip, block, fuse, window, place, level, vector, \
                             pipeline, restrict, interleave, forward, prefetch, burst, select, generate, \
+                            scan, table, fission, refine, \
                             skew, scatter, pairs, split, sift and resident";
                 return Err(format!("there is no choice `{key}`; the choices are {keys}"));
             }

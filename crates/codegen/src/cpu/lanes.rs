@@ -3,8 +3,9 @@
 use crate::expression::{c_type, expression, infix, is_safe_divisor, relation};
 use crate::printer::Printer;
 use loopmill_affine::Poly;
-use loopmill_ir::{BinOp, Math, Op, Type, UnOp, Value};
-use loopmill_plan::cpu::Varying;
+use loopmill_ir::{BinOp, Cmp, Math, Op, Type, UnOp, Value};
+use loopmill_lower::cpu::Refines;
+use loopmill_plan::cpu::{Varying, has_vector_function};
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
@@ -20,9 +21,37 @@ impl fmt::Display for VectorType {
     }
 }
 
+/// What the printed loops need defined before them.
+#[derive(Default)]
+pub(super) struct Needs {
+    pub types: BTreeSet<VectorType>,
+    functions: BTreeSet<(VectorType, Math)>,
+}
+
+impl Needs {
+    /// For a machine whose registers hold `register_bytes`.
+    pub fn definitions(&self, register_bytes: u32) -> String {
+        let function = |(ty, math): &(VectorType, Math)| {
+            let (name, half, lanes) = (math.name(), ty.lanes / 2, ty.lanes);
+            let set = match 4 * lanes {
+                bytes if bytes > register_bytes => None,
+                16 => Some('b'),
+                32 => Some('d'),
+                64 => Some('e'),
+                _ => None,
+            };
+            match set {
+                Some(set) => format!("LM_FUNCTION({ty}, {lanes}, {name}, _ZGV{set}N{half}v_{name})\n"),
+                None => format!("LM_FUNCTION_BY_LANE({ty}, {lanes}, {name})\n"),
+            }
+        };
+        self.types.iter().map(|ty| ty.definition(register_bytes)).chain(self.functions.iter().map(function)).collect()
+    }
+}
+
 impl VectorType {
     /// The macros of `vector.h` that define it, on a machine whose registers hold `register_bytes`.
-    pub fn definition(&self, register_bytes: u32) -> String {
+    fn definition(&self, register_bytes: u32) -> String {
         let (Self { element, lanes }, ty) = (*self, c_type(self.element));
         let is_native = (16..=register_bytes).contains(&(lanes * element.bytes() as u32));
         let (integer, floating, sqrt) = if element.bytes() == 4 { ('d', 's', "sqrtf") } else { ('q', 'd', "sqrt") };
@@ -37,7 +66,18 @@ impl VectorType {
             (Type::F32 | Type::F64, false) => format!("LM_SQRT_BY_LANE({self}, {lanes}, {sqrt})\n"),
             _ => String::new(),
         };
-        format!("LM_VECTOR({self}, {ty}, {lanes})\n{masked}\n{extra}")
+        let extremes = match (element, is_native) {
+            (Type::I32, true) => format!("LM_EXTREMES({self}, pminsd, pmaxsd)\n"),
+            (Type::F32 | Type::F64, true) => format!("LM_EXTREMES({self}, minp{floating}, maxp{floating})\n"),
+            (Type::I32 | Type::F32 | Type::F64, false) => format!("LM_EXTREMES_BY_MASK({self})\n"),
+            _ => String::new(),
+        };
+        let roots = match (element, is_native) {
+            (Type::F32, true) => format!("LM_OVER_SQRT({self})\n"),
+            (Type::F32, false) => format!("LM_OVER_SQRT_PLAINLY({self})\n"),
+            _ => String::new(),
+        };
+        format!("LM_VECTOR({self}, {ty}, {lanes})\n{masked}\n{extra}{extremes}{roots}")
     }
 }
 
@@ -54,21 +94,25 @@ pub(super) struct Lanes<'a, 'k> {
     pub printer: &'a mut Printer<'k>,
     pub varying: Varying,
     pub count: u32,
+    pub refines: Refines,
     width: usize,
-    types: &'a mut BTreeSet<VectorType>,
+    needs: &'a mut Needs,
     scopes: Vec<HashMap<Value, String>>,
     deferred: HashMap<Value, Deferred>,
 }
 
 impl<'a, 'k> Lanes<'a, 'k> {
-    pub fn new(
-        printer: &'a mut Printer<'k>,
-        varying: Varying,
-        count: u32,
-        width: usize,
-        types: &'a mut BTreeSet<VectorType>,
-    ) -> Self {
-        Self { printer, varying, count, width, types, scopes: vec![HashMap::new()], deferred: HashMap::new() }
+    pub fn new(printer: &'a mut Printer<'k>, varying: Varying, count: u32, width: usize, needs: &'a mut Needs) -> Self {
+        Self {
+            printer,
+            varying,
+            count,
+            refines: Refines::default(),
+            width,
+            needs,
+            scopes: vec![HashMap::new()],
+            deferred: HashMap::new(),
+        }
     }
 
     pub fn open(&mut self, head: impl AsRef<str>) {
@@ -89,7 +133,7 @@ impl<'a, 'k> Lanes<'a, 'k> {
     pub fn ty(&mut self, element: Type) -> VectorType {
         let ty =
             VectorType { element: if element == Type::Bool { signed(self.width) } else { element }, lanes: self.count };
-        self.types.insert(ty);
+        self.needs.types.insert(ty);
         ty
     }
 
@@ -132,8 +176,13 @@ impl<'a, 'k> Lanes<'a, 'k> {
 
     /// `count` consecutive lanes of `a` followed by `b`, from the lane `first`.
     pub fn shuffle(&mut self, element: Type, a: &str, b: &str, first: u32) -> String {
+        self.picked(element, a, b, |lane| first + lane)
+    }
+
+    /// In each lane, the one that `pick` names among those of `a` followed by `b`.
+    pub fn picked(&mut self, element: Type, a: &str, b: &str, pick: impl Fn(u32) -> u32) -> String {
         let bytes = self.ty(element).element.bytes();
-        let picks: Vec<String> = (first..first + self.count).map(|lane| lane.to_string()).collect();
+        let picks: Vec<String> = (0..self.count).map(|lane| pick(lane).to_string()).collect();
         format!("LM_SHUFFLE({}, {a}, {b}, {})", self.ty(signed(bytes)), picks.join(", "))
     }
 
@@ -205,6 +254,9 @@ impl<'a, 'k> Lanes<'a, 'k> {
                 if step == 0 { splat } else { format!("{splat} + {}", self.literal(ty, |lane| lane * step)) }
             }
             None => {
+                if let Some(text) = self.stepping_test(value).or_else(|| self.over_root(value)) {
+                    return self.define(value, &text);
+                }
                 let operands = self.printer.values.op(value).operands();
                 let texts: Vec<String> = operands.iter().map(|&operand| self.vector(operand)).collect();
                 match self.operation(value, &texts) {
@@ -214,6 +266,28 @@ impl<'a, 'k> Lanes<'a, 'k> {
             }
         };
         self.define(value, &text)
+    }
+
+    /// A comparison of two long integers that step with the index, from the gap between their first lanes.
+    fn stepping_test(&mut self, value: Value) -> Option<String> {
+        let (cmp, sides, gain) = self.varying.stepping_test(&self.printer.values, value)?;
+        let [a, b] = sides.map(|side| self.printer.sum(&Poly::of(&self.printer.values, side)));
+        let (gains, ty) = (self.literal(Type::I32, |lane| lane * gain), self.ty(Type::I32));
+        Some(self.test(Type::I32, &format!("{gains} {} {ty}_splat(lm_gap({a}, {b}))", relation(cmp))))
+    }
+
+    /// A float over a square root, by a refined reciprocal root.
+    fn over_root(&mut self, value: Value) -> Option<String> {
+        let values = &self.printer.values;
+        let Op::Binary(BinOp::Div, dividend, mut divisor) = *values.op(value) else { return None };
+        if let Op::Binary(BinOp::Mul, a, b) = *values.op(divisor) {
+            let is_one = |factor| values.constant_of(factor).is_some_and(|own| own.as_f64() == 1.0);
+            divisor = if is_one(a) { b } else { Some(a).filter(|_| is_one(b))? };
+        }
+        let Op::Call(Math::Sqrt, ref square) = *values.op(divisor) else { return None };
+        let square = Some(square[0])
+            .filter(|&own| self.refines.roots && values.ty(own) == Type::F32 && self.varying.has(own))?;
+        Some(format!("{}_over_sqrt({}, {})", self.ty(Type::F32), self.vector(dividend), self.vector(square)))
     }
 
     /// The vector expression for `value` from its operands' `texts`, if there is one.
@@ -229,6 +303,9 @@ impl<'a, 'k> Lanes<'a, 'k> {
             Op::Binary(op @ (BinOp::Shl | BinOp::Shr), ..) => {
                 format!("{a} {} ({b} & {})", infix(op)?, 8 * ty.bytes() - 1)
             }
+            Op::Binary(op @ (BinOp::Min | BinOp::Max), ..) if ty == Type::I32 => {
+                format!("{}_{}({a}, {b})", self.ty(ty), if op == BinOp::Min { "min" } else { "max" })
+            }
             Op::Binary(op @ (BinOp::Min | BinOp::Max), ..) => {
                 let first = self.test(ty, &format!("{a} {} {b}", if op == BinOp::Min { '<' } else { '>' }));
                 self.select(ty, &first, a, b)
@@ -236,7 +313,14 @@ impl<'a, 'k> Lanes<'a, 'k> {
             Op::Binary(op, ..) => format!("{a} {} {b}", infix(op)?),
             Op::Compare(cmp, ..) if from == Type::Bool => self.test(from, &format!("-{a} {} -{b}", relation(cmp))),
             Op::Compare(cmp, ..) => self.test(from, &format!("{a} {} {b}", relation(cmp))),
-            Op::Select(..) => self.select(ty, a, b, &texts[2]),
+            Op::Select(cond, x, y) => match *self.printer.values.op(cond) {
+                Op::Compare(Cmp::Lt, low, high)
+                    if ty.is_float() && ([low, high] == [x, y] || [high, low] == [x, y]) =>
+                {
+                    format!("{}_{}({b}, {})", self.ty(ty), if low == x { "min" } else { "max" }, texts[2])
+                }
+                _ => self.select(ty, a, b, &texts[2]),
+            },
             Op::Cast(_) | Op::Exact(_) if from == Type::Bool => self.convert(&format!("-{a}"), from, ty),
             // Compilers only convert between floats and narrow integers well by way of `int`.
             Op::Cast(_) if from.is_float() != ty.is_float() && from.bytes().min(ty.bytes()) < 4 => {
@@ -259,6 +343,11 @@ impl<'a, 'k> Lanes<'a, 'k> {
                 let first =
                     self.test(ty, &format!("({a} {} {b}) | ({b} != {b})", if math == Math::Fmin { '<' } else { '>' }));
                 self.select(ty, &first, a, b)
+            }
+            Op::Call(math, _) if self.refines.functions && has_vector_function(math, ty) => {
+                let ty = self.ty(ty);
+                self.needs.functions.insert((ty, math));
+                format!("{ty}_{}({a})", math.name())
             }
             _ => return None,
         })

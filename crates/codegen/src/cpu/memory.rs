@@ -191,7 +191,8 @@ impl Body<'_, '_> {
             }
         } else {
             let (source, name) = (self.scattered(access), self.lanes.declare(element, "", "{0}"));
-            self.each_active_lane(bits, &format!("{name}[lane] = {source};"));
+            let alternate = self.every_second(access, &name);
+            self.each_active_lane(bits, &format!("{name}[lane] = {source};"), alternate);
             name
         };
         if is_flag {
@@ -216,17 +217,34 @@ impl Body<'_, '_> {
             format!("{}_store_some((void *)({address}), {vector}, {bits});", self.lanes.ty(element))
         } else {
             let statement = format!("{} = {};", self.scattered(access), self.lanes.lane(value));
-            return self.each_active_lane(bits, &statement);
+            return self.each_active_lane(bits, &statement, None);
         };
         self.lanes.printer.line(line);
     }
 
-    /// Unrolled where all lanes are at work, so that their vectors can stay in registers.
-    fn each_active_lane(&mut self, bits: &str, statement: &str) {
+    /// The statement that loads all lanes of `name` from two vectors, if `access` takes every second element.
+    fn every_second(&mut self, access: &Access, name: &str) -> Option<String> {
+        let (place, element, count) = (self.place(access), self.element(access.array), self.lanes.count);
+        let (moving, _) = place.1.partition(|atoms, _| atoms.iter().any(|&atom| self.lanes.varying.has(atom)));
+        (moving == Poly::term(vec![self.looped.index], 2) && element.bytes() >= 4).then(|| {
+            // The second ends with the last lane's element, which may be the array's last.
+            let [low, high] = [0, count - 1]
+                .map(|shift| format!("{}_load({})", self.lanes.ty(element), self.address(&place, shift.into())));
+            format!(
+                "{name} = {};",
+                self.lanes.picked(element, &low, &high, |lane| 2 * lane + u32::from(2 * lane >= count))
+            )
+        })
+    }
+
+    /// Where all lanes are at work, `at_once` or else unrolled, so that their vectors can stay in registers.
+    fn each_active_lane(&mut self, bits: &str, statement: &str, at_once: Option<String>) {
         let (each_lane, count, printer) = (self.lanes.each_lane(), self.lanes.count, &mut *self.lanes.printer);
         printer.open(format!("if (__builtin_expect({bits} == LM_ALL({count}), 1))"));
-        printer.line(format!("#pragma GCC unroll {count}"));
-        printer.line(format!("{each_lane} {statement}"));
+        if at_once.is_none() {
+            printer.line(format!("#pragma GCC unroll {count}"));
+        }
+        printer.line(at_once.unwrap_or(format!("{each_lane} {statement}")));
         printer.otherwise();
         printer.line(format!("{each_lane} if ({bits} >> lane & 1) {statement}"));
         printer.close();

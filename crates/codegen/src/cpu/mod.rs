@@ -3,15 +3,16 @@
 mod lanes;
 mod memory;
 mod queue;
+mod scan;
 mod tasks;
+mod transpose;
 mod vector;
 
 use crate::expression::c_type;
 use crate::printer::{self, Printer};
 use crate::{Generated, HOST_HEADER};
 use loopmill_ir::{ArrayId, Loop, Stmt};
-use loopmill_lower::cpu::{Design, Schedule};
-use std::collections::BTreeSet;
+use loopmill_lower::cpu::{Design, Schedule, Trips};
 
 /// Larger local arrays are allocated, since a thread's stack may be small.
 const LARGEST_ON_STACK: i64 = 16 << 10;
@@ -22,7 +23,7 @@ pub fn generate(design: &Design) -> Generated {
     let kernel = &design.kernel;
     let mut printer = Printer::new(kernel, &design.fixed);
     printer.tables("static const");
-    let mut cpu = Cpu { design, functions: printer.take_text(), vector_types: BTreeSet::new() };
+    let mut cpu = Cpu { design, functions: printer.take_text(), needs: lanes::Needs::default() };
     printer.open("void loopmill_kernel(void *const *scalars, void *const *arrays, const lm_host *host)");
     printer.line("lm_running_host = host;");
     printer.scalar_arguments();
@@ -36,15 +37,16 @@ pub fn generate(design: &Design) -> Generated {
         "#define _DEFAULT_SOURCE\n",
         HOST_HEADER,
         include_str!("support.h"),
-        if cpu.vector_types.is_empty() { "" } else { include_str!("vector.h") },
+        if cpu.needs.types.is_empty() { "" } else { include_str!("vector.h") },
         if has_pipeline { include_str!("pipeline.h") } else { "" },
-        &cpu.vector_types.iter().map(|ty| ty.definition(design.vector_bytes)).collect::<String>(),
+        &cpu.needs.definitions(design.vector_bytes),
         &cpu.functions,
         &printer.take_text(),
     ];
     let flags = ["-ftree-vectorize", "-fvect-cost-model=dynamic", "-fpredictive-commoning", "-funswitch-loops"];
     // For AMD's cores GCC otherwise splits the multiply-adds of a sum, however many sums there are to overlap.
-    let has_tiles = design.schedules.values().any(|own| matches!(own, Schedule::Vector(vector) if vector.whole));
+    let has_tiles =
+        design.schedules.values().any(|own| matches!(own, Schedule::Vector(vector) if vector.trips == Trips::Whole));
     let flags = flags.into_iter().chain(has_tiles.then_some("--param=avoid-fma-max-bits=0"));
     let no_wider = match design.vector_bytes {
         16 => Some("-mno-avx2"),
@@ -68,7 +70,7 @@ struct Cpu<'a> {
     design: &'a Design,
     /// What stands before the entry function.
     functions: String,
-    vector_types: BTreeSet<lanes::VectorType>,
+    needs: lanes::Needs,
 }
 
 impl printer::Schedule for Cpu<'_> {
@@ -78,7 +80,8 @@ impl printer::Schedule for Cpu<'_> {
             Stmt::Loop(looped) => match self.design.schedules.get(&looped.index) {
                 Some(Schedule::Threads(threads)) => self.threads(printer, looped, *threads),
                 Some(Schedule::Pipeline(pipeline)) => self.pipeline(printer, looped, pipeline),
-                Some(Schedule::Vector(vector)) => vector::print(printer, looped, vector, &mut self.vector_types),
+                Some(Schedule::Vector(vector)) => vector::print(printer, looped, vector, &mut self.needs),
+                Some(Schedule::Transposed(lanes)) => transpose::print(printer, looped, *lanes, &mut self.needs),
                 Some(Schedule::Packed(lanes)) => self.packed(printer, looped, *lanes),
                 Some(Schedule::Short) => self.short(printer, looped),
                 None => return 0,

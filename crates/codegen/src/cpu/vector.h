@@ -15,6 +15,14 @@ LM_INLINE unsigned lm_between(long long first, long long end, int lanes)
     return (end >= lanes ? LM_ALL(lanes) : LM_ALL(end)) & ~(first > 0 ? LM_ALL(first) : 0);
 }
 
+/* `b - a`, as far as it matters within one vector. */
+LM_INLINE int lm_gap(long long a, long long b)
+{
+    const int far = 1 << 30;
+    long long gap;
+    return __builtin_sub_overflow(b, a, &gap) || gap > far || gap < -far ? (a < b ? far : -far) : (int)gap;
+}
+
 #define LM_VECTOR(V, T, lanes)                                                            \
     typedef T V __attribute__((vector_size(lanes * sizeof(T))));                          \
     typedef T V##_in_memory __attribute__((vector_size(lanes * sizeof(T)), aligned(1), may_alias)); \
@@ -61,6 +69,25 @@ LM_INLINE unsigned lm_between(long long first, long long end, int lanes)
         return x;                                                                         \
     }
 
+/* As `a < b ? a : b` and `a > b ? a : b`, also for NaN and zeros. */
+#define LM_EXTREME_BY_MASK(V, name, relation)                                             \
+    LM_INLINE V V##_##name(V a, V b)                                                      \
+    {                                                                                     \
+        const __typeof__(a < b) first = a relation b;                                     \
+        return (V)(((__typeof__(a < b))a & first) | ((__typeof__(a < b))b & ~first));     \
+    }
+#define LM_EXTREMES_BY_MASK(V) LM_EXTREME_BY_MASK(V, min, <) LM_EXTREME_BY_MASK(V, max, >)
+
+#define LM_OVER_SQRT_PLAINLY(V) LM_INLINE V V##_over_sqrt(V a, V x) { return a / V##_sqrt(x); }
+
+#define LM_FUNCTION_BY_LANE(V, lanes, name)                                               \
+    LM_INLINE V V##_##name(V x)                                                           \
+    {                                                                                     \
+        for (int lane = 0; lane < lanes; lane++)                                          \
+            x[lane] = name##f(x[lane]);                                                   \
+        return x;                                                                         \
+    }
+
 /* The forms below are for vectors that fill one register of the machine that was planned for. */
 #if defined(__AVX512VL__) && defined(__AVX512BW__) && defined(__AVX512DQ__)
 #define LM_MASKED(V, T, lanes, size)                                                      \
@@ -101,7 +128,12 @@ LM_INLINE unsigned lm_between(long long first, long long end, int lanes)
     {                                                                                     \
         if (__builtin_expect(bits == LM_ALL(lanes), 1))                                   \
             return V##_load(from);                                                        \
-        V x;                                                                              \
+        V x = {0};                                                                        \
+        if (__builtin_constant_p(bits) && bits < 4) {                                     \
+            for (int lane = 0; lane < 2; lane++)                                          \
+                x[lane] = bits >> lane & 1 ? from[lane] : 0;                              \
+            return x;                                                                     \
+        }                                                                                 \
         __asm__("vmaskmovps %1, %2, %0" : "=x"(x) : "m"(*(const V##_in_memory *)from), "x"(V##_mask(bits)));\
         return x;                                                                         \
     }                                                                                     \
@@ -109,7 +141,11 @@ LM_INLINE unsigned lm_between(long long first, long long end, int lanes)
     {                                                                                     \
         if (__builtin_expect(bits == LM_ALL(lanes), 1))                                   \
             *(V##_in_memory *)to = x;                                                     \
-        else                                                                              \
+        else if (__builtin_constant_p(bits)) {                                            \
+            _Pragma("GCC unroll 8") for (int lane = 0; lane < lanes; lane++)              \
+                if (bits >> lane & 1)                                                     \
+                    to[lane] = x[lane];                                                   \
+        } else                                                                            \
             __asm__("vmaskmovps %1, %2, %0" : "+m"(*(V##_in_memory *)to) : "x"(x), "x"(V##_mask(bits)));\
     }
 #define LM_BITS(V, lanes, integer, floating)                                              \
@@ -132,6 +168,55 @@ LM_INLINE unsigned lm_between(long long first, long long end, int lanes)
         __asm__("vsqrtp" #floating " %0, %0" : "+v"(x));                                  \
         return x;                                                                         \
     }
+#define LM_EXTREME(V, name, instruction)                                                  \
+    LM_INLINE V V##_##name(V a, V b)                                                      \
+    {                                                                                     \
+        V x;                                                                              \
+        __asm__("v" #instruction " %2, %1, %0" : "=v"(x) : "v"(a), "vm"(b));              \
+        return x;                                                                         \
+    }
+#define LM_EXTREMES(V, least, greatest) LM_EXTREME(V, min, least) LM_EXTREME(V, max, greatest)
+
+#if defined(__AVX512VL__) && defined(__AVX512DQ__)
+#define LM_ESTIMATE(estimate, x) __asm__("vrsqrt14ps %1, %0" : "=v"(estimate) : "v"(x))
+#define LM_ANY_NEGATIVE(any, x) __asm__("vpmovd2m %1, %0" : "=k"(any) : "v"(x))
+#else
+#define LM_ESTIMATE(estimate, x) __asm__("vrsqrtps %1, %0" : "=x"(estimate) : "x"(x))
+#define LM_ANY_NEGATIVE(any, x) __asm__("vmovmskps %1, %0" : "=r"(any) : "x"(x))
+#endif
+/* One Newton step. Its factor has the sign bit set where x is zero, infinite, negative or too small to estimate. */
+#define LM_OVER_SQRT(V)                                                                   \
+    LM_INLINE V V##_over_sqrt(V a, V x)                                                   \
+    {                                                                                     \
+        V estimate;                                                                       \
+        unsigned unusual;                                                                 \
+        LM_ESTIMATE(estimate, x);                                                         \
+        V factor = 3.0f - x * estimate * estimate;                                        \
+        LM_ANY_NEGATIVE(unusual, factor);                                                 \
+        if (__builtin_expect(unusual, 0))                                                 \
+            estimate = 1.0f / V##_sqrt(x), factor = V##_splat(2.0f);                      \
+        return a * 0.5f * estimate * factor;                                              \
+    }
 #else
 #define LM_SQRT(V, lanes, function, floating) LM_SQRT_BY_LANE(V, lanes, function)
+#define LM_EXTREMES(V, least, greatest) LM_EXTREMES_BY_MASK(V)
+#define LM_OVER_SQRT LM_OVER_SQRT_PLAINLY
+#endif
+
+/* The vector functions of glibc may be off by 4 ulps, so floats take those for doubles. */
+#if defined(__x86_64__) && defined(__AVX__) && defined(__GLIBC__) && 1000 * __GLIBC__ + __GLIBC_MINOR__ >= 2035
+#define LM_FUNCTION(V, lanes, name, symbol)                                               \
+    typedef double V##_##name##_half __attribute__((vector_size(4 * lanes)));             \
+    V##_##name##_half symbol(V##_##name##_half) __attribute__((const));                   \
+    LM_INLINE V V##_##name(V x)                                                           \
+    {                                                                                     \
+        union {                                                                           \
+            double __attribute__((vector_size(8 * lanes))) whole;                         \
+            V##_##name##_half halves[2];                                                  \
+        } wide = {__builtin_convertvector(x, __typeof__(wide.whole))};                    \
+        wide.halves[0] = symbol(wide.halves[0]), wide.halves[1] = symbol(wide.halves[1]); \
+        return __builtin_convertvector(wide.whole, V);                                    \
+    }
+#else
+#define LM_FUNCTION(V, lanes, name, symbol) LM_FUNCTION_BY_LANE(V, lanes, name)
 #endif

@@ -5,4 +5,5 @@ mod exactness;
 mod kernels;
 mod plans;
 mod rows;
+mod techniques;
 mod trials;

@@ -1,6 +1,7 @@
 //! A dense nest in blocks: its panels and products, each shared among the threads.
 
-use super::product::{Packed, only_if};
+use super::product::Packed;
+use super::ranges::only_if;
 use super::{Lowering, Schedule};
 use crate::dense::{Region, Round, over, points, stepwise, whole};
 use loopmill_analysis::Role;

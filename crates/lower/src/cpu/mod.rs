@@ -3,8 +3,12 @@
 mod blocked;
 mod copies;
 mod nest;
+mod pairs;
 mod pipeline;
 mod product;
+mod ranges;
+pub mod rearrange;
+mod sift;
 mod stagger;
 mod threads;
 
@@ -12,8 +16,10 @@ pub use pipeline::{Pipeline, PipelineAxis, PipelineStage};
 
 use crate::build::{defining, local_array};
 use loopmill_affine::{Frame, Ranges, Sizes};
-use loopmill_analysis::{Analysis, ReduceOp, Role};
-use loopmill_ir::{ArrayId, BinOp, Block, Carried, End, Kernel, Known, Loop, Rewriter, Span, Stmt, Type, Value, walk};
+use loopmill_analysis::{Analysis, ReduceOp, Role, Scan};
+use loopmill_ir::{
+    ArrayId, BinOp, Block, Carried, End, Kernel, Known, Loop, Op, Rewriter, Span, Stmt, Type, Value, walk,
+};
 use loopmill_plan::cpu::Plan;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -34,6 +40,8 @@ pub enum Schedule {
     Vector(VectorLoop),
     /// Independent trips over narrow integers, for the C compiler to put in so many lanes.
     Packed(u32),
+    /// Two loops of so many trips each, which copy rows into columns.
+    Transposed(u32),
     /// A few trips, not worth the C compiler's own vectors.
     Short,
     /// The loop stands for its time steps, and each statement of its body for a stage.
@@ -43,9 +51,11 @@ pub enum Schedule {
 #[derive(Clone, Debug, Default)]
 pub struct VectorLoop {
     pub lanes: u32,
-    /// Its trips fill whole vectors from the start on, so that no lane is ever off.
-    pub whole: bool,
-    /// For each carried variable, how lanes are combined; `None` if trips are folded in order.
+    pub trips: Trips,
+    pub refines: Refines,
+    /// For the last of its variables.
+    pub scans: Vec<Scan>,
+    /// For each other variable, how lanes are combined; `None` if trips are folded in order.
     pub gather: Option<Vec<ReduceOp>>,
     /// Loads that may run early, and whose rows may be read for two vectors past either end.
     pub unmasked: BTreeSet<Value>,
@@ -55,6 +65,27 @@ pub struct VectorLoop {
     pub steady: BTreeSet<Value>,
     /// Arrays whose stores are made a few trips late. All of those stand outside any branch, and run along a row.
     pub late: BTreeSet<ArrayId>,
+}
+
+/// How a loop's trips are put in vectors.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Trips {
+    /// Vectors begin where the first store is aligned, and one body serves the partial ones at the ends too.
+    #[default]
+    Aligned,
+    /// From the start on, so many vectors at a time, each with partial results of its own; then the rest.
+    Unrolled(u32),
+    /// They fill whole vectors.
+    Whole,
+    /// They fill one vector at most.
+    Few,
+}
+
+/// What may be computed otherwise than by the C library.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Refines {
+    pub roots: bool,
+    pub functions: bool,
 }
 
 pub fn lower(analysis: &Analysis, plan: &Plan) -> Design {
@@ -103,8 +134,23 @@ fn compiled_in(analysis: &Analysis, plan: &Plan) -> Known {
         Stmt::Loop(looped) if !is_time(looped.index) => sizes.extend(looped.bound().into_iter().chain([looped.start])),
         _ => sizes.extend(stmt.access().into_iter().flat_map(|access| &access.subscripts)),
     });
-    let leaves = kernel.values.leaves(sizes);
-    analysis.sizes.only(|leaf| of_arrays.contains(&leaf) || leaves.contains(&leaf) && kernel.values.ty(leaf).is_int())
+    let (leaves, switches) = (kernel.values.leaves(sizes), switches(analysis));
+    analysis.sizes.only(|leaf| {
+        of_arrays.contains(&leaf)
+            || switches.contains(&leaf)
+            || leaves.contains(&leaf) && kernel.values.ty(leaf).is_int()
+    })
+}
+
+/// The scalars that alone choose between two formulas. Vectors would otherwise compute both.
+fn switches(analysis: &Analysis) -> BTreeSet<Value> {
+    let (values, known) = (&analysis.kernel.values, &analysis.sizes.known);
+    let is_known = |value| values.leaves([value]).iter().all(|&leaf| known.get(leaf).is_some());
+    let used = values.cone(analysis.kernel.body.iter().flat_map(Stmt::all_operands));
+    values.leaves(used.into_iter().filter_map(|value| match *values.op(value) {
+        Op::Select(cond, ..) if values.ty(value).is_float() && is_known(cond) && !is_known(value) => Some(cond),
+        _ => None,
+    }))
 }
 
 struct Lowering<'a> {

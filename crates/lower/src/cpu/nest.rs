@@ -1,14 +1,14 @@
 //! Vectorises a nest. A row becomes its edges, cell by cell, and its interior in vectors. Where it is safe, several
 //! rows share one loop and slide a window of registers along them; elsewhere a careful loop takes one row.
 
-use super::{Lowering, Schedule, VectorLoop};
+use super::{Lowering, Refines, Schedule, Trips, VectorLoop};
 use crate::Interior;
 use loopmill_affine::{Frame, Poly};
-use loopmill_analysis::{Role, midpoint};
+use loopmill_analysis::{Role, Scanned, midpoint, scanned};
 use loopmill_ir::{
     Access, ArrayId, BinOp, Block, Carried, Cmp, End, If, Kernel, Loop, Merge, Rewriter, Span, Stmt, Value, walk,
 };
-use loopmill_plan::cpu::Varying;
+use loopmill_plan::cpu::{Pairs, Varying};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A vector loop, split where its edge tests are decided.
@@ -18,11 +18,20 @@ struct Row {
     interior: Loop,
     lanes: u32,
     role: Role,
+    way: Way,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Way {
+    Vectors(Trips),
     /// The C compiler writes its vectors.
-    packed: bool,
+    Packed,
+    Pairs,
+    Scan,
 }
 
 /// Arrays that may be read for three vectors past both ends of a row.
+#[derive(Default)]
 struct Room {
     sure: BTreeSet<ArrayId>,
     /// Those, and the ones that may be where all `tests` hold.
@@ -37,10 +46,10 @@ impl Lowering<'_> {
         let mut state: Vec<Value> = looped.carried.iter().map(|carried| carried.initial).collect();
         let results: Vec<Value> = looped.carried.iter().map(|carried| carried.result).collect();
         let span = looped.span;
-        let rebuilt = match self.row(&looped) {
+        let rebuilt = self.sifted(&looped, &mut state).or_else(|| match self.row(&looped) {
             Some(row) => Some(self.single(&row, &mut state)),
             None => self.rows_together(&looped, &mut state).or_else(|| self.staggered(&looped, &mut state)),
-        };
+        });
         let block = match rebuilt {
             Some(block) => block.into_iter().chain(self.defining(results.into_iter().zip(state), span)).collect(),
             None => {
@@ -65,7 +74,7 @@ impl Lowering<'_> {
         looped.bound().into_iter().for_each(|bound| self.sample_loop(looped.index, looped.start, bound));
     }
 
-    fn role(&mut self, looped: &Loop) -> Role {
+    pub(super) fn role(&mut self, looped: &Loop) -> Role {
         let analyse = || loopmill_analysis::role(&self.kernel, &mut self.sizes, looped, &self.scope);
         self.roles.entry(looped.index).or_insert_with(analyse).clone()
     }
@@ -74,7 +83,15 @@ impl Lowering<'_> {
         let roots =
             looped.body.iter().flat_map(Stmt::all_operands).chain(looped.carried.iter().map(|carried| carried.next));
         let margin = self.trips.get(&looped.index).map_or(1, |trips| (trips / 4).max(1));
-        Interior::of(&mut self.kernel.values, roots, looped.index, &looped.inner_leaves(), &self.sample, margin)
+        let (values, varying, mut windows) = (&mut self.kernel.values, looped.inner_leaves(), Vec::new());
+        walk(&looped.body, &mut |stmt| {
+            let Some((inner, bound)) = stmt.as_loop().and_then(|inner| Some((inner, inner.bound()?))) else { return };
+            let is_fixed = self.plan.vectors.pairs && values.leaves([inner.start, bound]).is_disjoint(&varying);
+            if is_fixed && midpoint(values, &mut self.sample, inner.index, inner.start, bound).is_some() {
+                windows.push((inner.index, inner.start, bound));
+            }
+        });
+        Interior::around(values, roots, (looped.index, &windows), &varying, &self.sample, margin)
     }
 
     /// `looped`, which has been entered, as a row; if the plan vectorises it.
@@ -85,10 +102,7 @@ impl Lowering<'_> {
         let edges = self.interior(looped);
         let mut interior = self.substituted(looped, &edges.bindings);
         let role = self.role(looped);
-        let Self { kernel, sizes, scope, roles, analysis, .. } = self;
-        let lanes = self.plan.vectors.lanes(kernel, &analysis.sizes.known, &interior, &mut |asked| {
-            roles.get(&asked.index).cloned().unwrap_or_else(|| loopmill_analysis::role(kernel, sizes, asked, scope))
-        })?;
+        let (lanes, way) = self.way(&interior, &role)?;
         if !edges.bindings.is_empty() {
             let bound = looped.bound()?;
             let end = self.binary(BinOp::Max, bound, looped.start);
@@ -97,8 +111,61 @@ impl Lowering<'_> {
             let bound = edges.bounds.iter().fold(bound, |bound, &edge| self.binary(BinOp::Min, bound, edge));
             interior.end = End::Before(self.binary(BinOp::Max, bound, interior.start));
         }
-        let packed = self.plan.vectors.packed_bytes(&self.kernel, &interior).is_some();
-        Some(Row { whole: looped.clone(), interior, lanes, role, packed })
+        Some(Row { whole: looped.clone(), interior, lanes, role, way })
+    }
+
+    fn way(&mut self, looped: &Loop, role: &Role) -> Option<(u32, Way)> {
+        let (rule, known, trips) =
+            (&self.plan.vectors, &self.analysis.sizes.known, self.trips.get(&looped.index).copied());
+        if let Some(pairs) = Pairs::of(rule, &self.kernel, known, looped, role, trips) {
+            return Some((pairs.lanes, Way::Pairs));
+        }
+        if rule.scans && !role.is_independent() {
+            let scanned = self.scanned(looped)?;
+            return Some((rule.scan_lanes(&self.kernel, known, &scanned)?, Way::Scan));
+        }
+        let Self { kernel, sizes, scope, roles, .. } = self;
+        let lanes = rule.lanes(kernel, known, looped, &mut |asked| {
+            roles.get(&asked.index).cloned().unwrap_or_else(|| loopmill_analysis::role(kernel, sizes, asked, scope))
+        })?;
+        if rule.packed_bytes(kernel, looped).is_some() {
+            return Some((lanes, Way::Packed));
+        }
+        let unrolled = rule.unrolled(&kernel.values, looped, lanes, trips).filter(|_| role.may_reorder(rule.exact));
+        Some((lanes, Way::Vectors(unrolled.filter(|_| !self.late_stores).map_or(Trips::Aligned, Trips::Unrolled))))
+    }
+
+    fn scanned(&mut self, looped: &Loop) -> Option<Scanned> {
+        let around: Vec<Frame> =
+            self.scope.iter().copied().filter(|frame| frame.index() != Some(looped.index)).collect();
+        scanned(&mut self.kernel, &mut self.sizes, looped, &around, self.plan.vectors.exact)
+    }
+
+    /// `looped` in scans. Its variables end in `state`.
+    fn in_scans(&mut self, looped: Loop, lanes: u32, state: &mut [Value]) -> Block {
+        let (Some(Scanned { before, looped: own, role, scans }), Some(bound)) = (self.scanned(&looped), looped.bound())
+        else {
+            return vec![Stmt::Loop(looped)];
+        };
+        let steady = steady_loads(&own.body).into_iter().map(|(result, _)| result).collect();
+        let vector = VectorLoop { scans, steady, ..self.plain_vectors(lanes, &role, Trips::Unrolled(1)) };
+        self.schedules.insert(own.index, Schedule::Vector(vector));
+        let (runs, results) = (self.kernel.values.compare(Cmp::Lt, looped.start, bound), state.to_vec());
+        state.iter_mut().zip(&looped.carried).for_each(|(value, carried)| *value = carried.initial);
+        let run = |_: &mut Self, state: &mut [Value]| {
+            state.copy_from_slice(&results);
+            before.into_iter().chain([Stmt::Loop(own)]).collect()
+        };
+        self.either((runs, looped.span), state, run, |_, _| Vec::new())
+    }
+
+    /// For a loop of that `role`, whose loads all keep their place and their masks.
+    pub(super) fn plain_vectors(&self, lanes: u32, role: &Role, trips: Trips) -> VectorLoop {
+        let rule = &self.plan.vectors;
+        let gather = role.reductions().iter().map(|reduction| reduction.reordered(rule.exact)).collect();
+        // In a sum, the sum's own rounding outweighs that of a refined root.
+        let refines = Refines { roots: rule.refines && !role.reductions().is_empty(), functions: rule.refines };
+        VectorLoop { lanes, trips, gather, refines, ..VectorLoop::default() }
     }
 
     /// `looped` with the same index and variables, and some values of its body replaced.
@@ -117,7 +184,7 @@ impl Lowering<'_> {
 
     /// One loop over `range` whose body is that of `looped` once for each of the `copies`, each with its bindings.
     /// Also gives the loads that come before any store to their array within their own copy.
-    fn copied(
+    pub(super) fn copied(
         &mut self,
         looped: &Loop,
         range: (Value, Value),
@@ -163,20 +230,34 @@ impl Lowering<'_> {
             }
             let mut outer = Rewriter::with(copies[0].iter().copied());
             let range = (outer.value(&mut self.kernel.values, range.0), outer.value(&mut self.kernel.values, range.1));
+            let trips = self.trips.get(&looped.index).copied().filter(|_| !is_edge);
             let (copy, steady) = self.copied(looped, range, copies, state);
-            let schedule = if is_edge { Schedule::Short } else { self.vector(&copy, row, steady, roomy) };
+            if row.way == Way::Scan && !is_edge {
+                block.extend(self.in_scans(copy, row.lanes, state));
+                continue;
+            }
+            let known = &self.analysis.sizes.known;
+            let pairs = (row.way == Way::Pairs)
+                .then(|| Pairs::of(&self.plan.vectors, &self.kernel, known, &copy, &row.role, trips));
+            if let Some(pairs) = pairs.flatten() {
+                let pairs = Pairs { vectors: if is_edge { 0 } else { pairs.vectors }, ..pairs };
+                block.extend(self.in_pairs(&copy, &pairs, &row.role, state));
+                continue;
+            }
+            let schedule = match row.way {
+                Way::Vectors(trips) if !is_edge => {
+                    self.vector(&copy, self.plain_vectors(row.lanes, &row.role, trips), steady, roomy)
+                }
+                Way::Packed if !is_edge => Schedule::Packed(row.lanes),
+                _ => Schedule::Short,
+            };
             self.schedules.insert(copy.index, schedule);
             block.push(Stmt::Loop(copy));
         }
         block
     }
 
-    fn vector(&self, looped: &Loop, row: &Row, steady: BTreeSet<Value>, roomy: &BTreeSet<ArrayId>) -> Schedule {
-        if row.packed {
-            return Schedule::Packed(row.lanes);
-        }
-        let exact = self.plan.vectors.exact;
-        let gather = row.role.reductions().iter().map(|reduction| reduction.reordered(exact)).collect();
+    fn vector(&self, looped: &Loop, plain: VectorLoop, steady: BTreeSet<Value>, roomy: &BTreeSet<ArrayId>) -> Schedule {
         let mut unmasked = BTreeSet::new();
         walk(&looped.body, &mut |stmt| match stmt {
             Stmt::Load { result, access } if steady.contains(result) && roomy.contains(&access.array) => {
@@ -187,7 +268,7 @@ impl Lowering<'_> {
         // Narrower vectors have no shuffle across two registers, and their loads less often span two cache lines.
         let slides = self.plan.vectors.window && self.plan.vectors.bytes == 64 && looped.is_innermost();
         let late = if self.late_stores { self.storable_late(looped, &steady) } else { BTreeSet::new() };
-        Schedule::Vector(VectorLoop { lanes: row.lanes, whole: false, gather, unmasked, slides, steady, late })
+        Schedule::Vector(VectorLoop { unmasked, slides, steady, late, ..plain })
     }
 
     /// The arrays that `looped` both loads and stores, in every trip along rows, and where no load sees a store.
@@ -219,6 +300,9 @@ impl Lowering<'_> {
 
     /// The arrays whose ends `row` is sure to keep clear of, so that it needs no masks to read them.
     fn roomy(&mut self, row: &Row) -> Room {
+        if row.way != Way::Vectors(Trips::Aligned) {
+            return Room::default();
+        }
         let looped = &row.interior;
         let mut rows: BTreeMap<(ArrayId, Poly), BTreeSet<i128>> = BTreeMap::new();
         for (_, access) in steady_loads(&looped.body).into_iter().filter(|(_, access)| self.slides(looped, access)) {
@@ -231,9 +315,8 @@ impl Lowering<'_> {
             |offsets: &BTreeSet<i128>| offsets.iter().zip(offsets.iter().skip(1)).any(|(a, b)| b - a < lanes);
         // Masks cost little with AVX-512, so there a test only pays for an array that is read through a window.
         let has_masks = self.plan.vectors.bytes == 64;
-        let pays = |offsets| {
-            !row.packed && looped.is_innermost() && (!has_masks || self.plan.vectors.window && has_neighbours(offsets))
-        };
+        let pays =
+            |offsets| looped.is_innermost() && (!has_masks || self.plan.vectors.window && has_neighbours(offsets));
         let worth: BTreeSet<ArrayId> = rows.iter().filter(|(_, offsets)| pays(offsets)).map(|(row, _)| row.0).collect();
         let all: BTreeSet<ArrayId> = rows.keys().map(|row| row.0).collect();
         let mut room = Room { sure: all, tested: BTreeSet::new(), tests: Vec::new() };
@@ -283,7 +366,7 @@ impl Lowering<'_> {
         )
     }
 
-    fn either(
+    pub(super) fn either(
         &mut self,
         (cond, span): (Value, Span),
         state: &mut [Value],
@@ -320,7 +403,7 @@ impl Lowering<'_> {
         self.enter(inner);
         let row = self.row(inner);
         self.scope.pop();
-        let row = row.filter(|row| !row.packed)?;
+        let row = row.filter(|row| matches!(row.way, Way::Vectors(_)))?;
         let limits = [row.interior.start, row.interior.bound()?, inner.start, inner.bound()?];
         if !self.kernel.values.leaves(limits).is_disjoint(&outer.inner_leaves()) {
             return None;
@@ -333,7 +416,8 @@ impl Lowering<'_> {
         let edges = self.interior(&around);
         let (whole, interior) =
             (self.substituted(&row.whole, &edges.bindings), self.substituted(&row.interior, &edges.bindings));
-        let middle = Row { whole, interior, lanes: row.lanes, role: row.role.clone(), packed: false };
+        let middle =
+            Row { whole, interior, lanes: row.lanes, role: row.role.clone(), way: Way::Vectors(Trips::Aligned) };
         // The row to do next travels with the other variables, as each trip takes either one row or several.
         let mut all: Vec<Value> = state.iter().copied().chain([outer.start]).collect();
         let zero = self.kernel.values.index(0);

@@ -3,10 +3,11 @@
 //! Stages leave their reductions in arrays, one element for each strip and step. Steps are taken in batches, so that
 //! those stay small, and after each batch the chain's epilogue catches up.
 
+use super::ranges::only_if;
 use super::{Lowering, Schedule};
 use loopmill_affine::Poly;
 use loopmill_analysis::{Axis, Chain, Reduction, Role, Stage};
-use loopmill_ir::{Access, ArrayId, BinOp, Block, Carried, Cmp, End, If, Loop, Rewriter, Span, Stmt, Value, walk_mut};
+use loopmill_ir::{Access, ArrayId, BinOp, Block, Carried, Cmp, End, Loop, Rewriter, Stmt, Value, walk_mut};
 use loopmill_plan::cpu::{CopyBack, Cut, Skew, Tiling, Touches, stagger};
 use std::collections::BTreeMap;
 
@@ -311,7 +312,7 @@ impl Lowering<'_> {
         }
         body.extend(self.block(nest));
         body.extend(places.into_iter().zip(state).map(|(access, value)| Stmt::Store { access, value }));
-        guarded(cond, self.declared_first(body), stage.span)
+        only_if(cond, self.declared_first(body), stage.span)
     }
 
     /// The loops of `stage` over `limits`, each within its window if it has one.
@@ -357,8 +358,4 @@ fn exchanged<T: PartialEq>(item: T, a: T, b: T) -> T {
         () if item == b => a,
         () => item,
     }
-}
-
-fn guarded(cond: Value, then: Block, span: Span) -> Stmt {
-    Stmt::If(If { cond, then, otherwise: Vec::new(), merges: Vec::new(), span })
 }

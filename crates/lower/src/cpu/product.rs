@@ -1,7 +1,8 @@
 //! A matrix product over one box. Its factors are packed, block by block, in the order in which they are used. A tile
 //! of sums then stays in registers through a block's steps.
 
-use super::{Lowering, Schedule, VectorLoop};
+use super::ranges::{Range, only_if};
+use super::{Lowering, Schedule, Trips, VectorLoop};
 use crate::dense::{Region, clipped, holds_throughout, over, points, tightened};
 use loopmill_affine::Poly;
 use loopmill_analysis::dense::{COLUMN, Factors, Limit, Product, ROW, STEP, Statement};
@@ -11,8 +12,6 @@ use std::collections::BTreeSet;
 
 /// Elements between packed rows, which would otherwise share cache sets.
 const PADDING: i64 = 16;
-
-type Range = (Value, Value);
 
 /// One product of a blocked nest, and the room in which each thread packs its factors.
 pub(super) struct Packed<'a> {
@@ -103,47 +102,6 @@ impl Lowering<'_> {
             })]
         }));
         body
-    }
-
-    fn is_filled(&mut self, (lo, hi): Range) -> Value {
-        self.kernel.values.compare(Cmp::Lt, lo, hi)
-    }
-
-    /// Loops over `range` in pieces of `size`, of which the last may be short.
-    pub(super) fn in_pieces(
-        &mut self,
-        (lo, hi): Range,
-        size: i64,
-        span: Span,
-        body: impl FnOnce(&mut Self, Range) -> Block,
-    ) -> Stmt {
-        let values = &mut self.kernel.values;
-        let rounded = (Poly::of(values, hi) - Poly::of(values, lo) + (size - 1).into()).value(values);
-        let (zero, count) = (values.index(0), values.binary_int(BinOp::Div, rounded, size));
-        Stmt::Loop(self.counted(("piece", zero, count), &mut [], span, |this, piece, _| {
-            let first = this.scaled_sum(lo, piece, size);
-            let end = this.plus(first, size);
-            let end = this.binary(BinOp::Min, end, hi);
-            body(this, (first, end))
-        }))
-    }
-
-    /// One of so many equal `parts` of a range, each a multiple of `grain`.
-    pub(super) fn share_of(&mut self, (lo, hi): Range, (part, parts): (Value, Value), grain: i64) -> Range {
-        let values = &mut self.kernel.values;
-        let unit = values.binary_int(BinOp::Mul, parts, grain);
-        let rounded = (Poly::of(values, hi) - Poly::of(values, lo) + Poly::of(values, unit) - 1.into()).value(values);
-        let grains = values.binary(BinOp::Div, rounded, unit);
-        let grains = values.binary_int(BinOp::Max, grains, 0);
-        let length = values.binary_int(BinOp::Mul, grains, grain);
-        let offset = values.binary(BinOp::Mul, part, length);
-        let first = values.binary(BinOp::Add, lo, offset);
-        let end = values.binary(BinOp::Add, first, length);
-        (first, values.binary(BinOp::Min, end, hi))
-    }
-
-    fn since(&self, at: Value, first: Value) -> Poly {
-        Poly::of(&self.kernel.values, at) - Poly::of(&self.kernel.values, first)
     }
 
     /// Stores the factors of `side` at the point `(along, step)` in `place`; zeros for a point outside the region.
@@ -347,15 +305,11 @@ impl Lowering<'_> {
                 lanes: plan.lanes,
                 gather: Some(Vec::new()),
                 unmasked,
-                whole: true,
+                trips: Trips::Whole,
                 ..VectorLoop::default()
             };
             self.schedules.insert(lane, Schedule::Vector(vector));
         }
         over(lane, (self.kernel.values.index(0), self.kernel.values.index(lanes)), body, span)
     }
-}
-
-pub(super) fn only_if(cond: Value, then: Block, span: Span) -> Stmt {
-    Stmt::If(If { cond, then, otherwise: Vec::new(), merges: Vec::new(), span })
 }

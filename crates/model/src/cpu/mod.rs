@@ -1,6 +1,7 @@
 //! Chooses a plan for a CPU, and says what limits it.
 
 mod blocking;
+mod rearrange;
 mod rows;
 mod tiling;
 
@@ -11,6 +12,7 @@ use loopmill_ir::{Diagnostic, Loop, Stmt, walk};
 use loopmill_lower::dense::separate;
 use loopmill_plan::cpu::{Plan, Sharing, Varying, Vectors};
 use loopmill_plan::{Level, Settings};
+use rearrange::Rearranger;
 use std::collections::BTreeMap;
 
 /// Waking a thread and meeting it again costs about as much as this many scalar instructions in vectors.
@@ -60,17 +62,36 @@ pub fn choose(analysis: &Analysis, cpu: &Cpu, settings: &Settings) -> Result<Pla
         bytes: cpu.vector_bytes,
         lanes: settings.lanes.or(as_written.then_some(1)),
         window: settings.window.unwrap_or(advanced),
+        unrolls: advanced,
+        pairs: settings.allows(settings.pairs, Level::Advanced),
+        scans: settings.allows(settings.scan, Level::Advanced),
+        sifts: settings.allows(settings.sift, Level::Advanced),
+        refines: settings.allows(settings.refine, Level::Advanced) && !settings.exact,
     };
     let threads = settings.units.unwrap_or(if as_written { 1 } else { cpu.cores.max(1) });
-    let (mut kernel, mut sizes) = (analysis.kernel.clone(), analysis.sizes.clone());
+    let (kernel, sizes) = (analysis.kernel.clone(), analysis.sizes.clone());
+    let mut rearranger = Rearranger { analysis, settings, threads, kernel, sizes, notes: Vec::new() };
+    rearranger.kernel.body = rearranger.block(&analysis.kernel.body, &[], false);
+    let Rearranger { mut kernel, mut sizes, notes, .. } = rearranger;
     let dense = match settings.block.map_or(advanced, |steps| steps > 1) {
         true => separate(&mut kernel, &mut sizes, &|_, nest| settings.block.is_some() || blocking::pays(nest)),
         false => BTreeMap::new(),
     };
-    let rearranged = (!dense.is_empty()).then(|| Box::new(analyse(kernel, sizes)));
+    let rearranged = (!(dense.is_empty() && notes.is_empty())).then(|| Box::new(analyse(kernel, sizes)));
+    debug_assert!(
+        rearranged.iter().all(|own| own.kernel.verify().is_ok()),
+        "{:?}",
+        rearranged.map(|own| own.kernel.verify())
+    );
     let analysis = rearranged.as_deref().unwrap_or(analysis);
-    let plan =
-        Plan { rearranged: None, vectors, shared: BTreeMap::new(), chains: Vec::new(), blocked: BTreeMap::new() };
+    let plan = Plan {
+        rearranged: None,
+        notes,
+        vectors,
+        shared: BTreeMap::new(),
+        chains: Vec::new(),
+        blocked: BTreeMap::new(),
+    };
     let mut chooser = Chooser { analysis, cpu, settings, threads, plan, obstacle: None };
     for (index, nest) in dense {
         let threads = chooser.threads_for(work(&analysis.loops[&index]) / BLOCKED_GAIN);
@@ -131,6 +152,7 @@ impl Chooser<'_> {
             let loops = block[..chain.statements].iter().filter_map(Stmt::as_loop);
             let all: f64 = loops.map(|looped| work(&self.analysis.loops[&looped.index])).sum();
             let steps = chain.time.as_ref().and_then(|time| self.analysis.loops[&time.index].trips);
+            let steps = steps.filter(|_| !tiling::fills_a_table(self.analysis, chain));
             let share = steps.map_or(all, |steps| all / (steps.max(1.0) * chain.sweeps() as f64 * HANDING_OVER));
             let threads = self.threads_for(share);
             match tiling::choose(self.analysis, at, self.cpu, self.settings, threads) {

@@ -2,6 +2,7 @@
 //! strips or passes for every thread.
 
 use super::rows;
+use loopmill_affine::Poly;
 use loopmill_analysis::{Analysis, Chain, Field};
 use loopmill_device::Cpu;
 use loopmill_ir::Diagnostic;
@@ -61,7 +62,11 @@ pub(super) fn choose(
             .map(|field| f64::from(bytes(field)) * elements_in_a_cell(analysis, field))
             .sum::<f64>()
             .max(4.0),
-        visit_cells: VISIT_ELEMENTS / cell_elements,
+        // The passes over a table follow each other along a row, so it needs several steps for each thread.
+        visit_cells: match extent(0).filter(|_| threads > 1 && chain.rank == 1 && fills_a_table(analysis, chain)) {
+            Some(row) => (row / f64::from(4 * threads)).clamp(VISIT_ELEMENTS / 16.0, VISIT_ELEMENTS),
+            None => VISIT_ELEMENTS / cell_elements,
+        },
         near: NEAR_SHARE * cpu.l2_bytes as f64,
         far: cpu.l2_bytes as f64 + (cpu.l3_bytes as f64 / f64::from(cpu.cores.max(1))).min(MOST_FAR_BYTES),
         lanes: if cell_elements < f64::from(2 * lanes) { lanes } else { 1 },
@@ -83,6 +88,15 @@ pub(super) fn choose(
     } else {
         Ok(sizer.once()?.filter(|_| joins || chain.rank > 1 || settings.strip.is_some() || settings.tile.is_some()))
     }
+}
+
+/// Whether each time step stores to a row of its own, so that threads hand each other no more than a row.
+pub(super) fn fills_a_table(analysis: &Analysis, chain: &Chain) -> bool {
+    let mut stores = chain.stages.iter().flat_map(|stage| &stage.taps).filter(|tap| tap.is_store());
+    let values = &analysis.kernel.values;
+    chain.time.as_ref().is_some_and(|time| {
+        stores.all(|tap| tap.subscripts.iter().any(|&at| Poly::of(values, at).atoms().any(|atom| atom == time.index)))
+    })
 }
 
 /// More than one where the grid has fewer axes than the array, so that a cell is a whole row, say.

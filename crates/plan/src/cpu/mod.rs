@@ -1,16 +1,21 @@
 //! A plan for a CPU: which loops get threads, how wide vectors are, and how each chain of stages is tiled in place.
 
 mod copy;
+mod pairs;
 mod report;
+mod sift;
 mod skew;
 mod stagger;
 mod vector;
 
 pub use copy::CopyBack;
+pub use pairs::{Pairs, Staged};
+pub use sift::Sift;
 pub use skew::{Skew, Touches};
 pub use stagger::stagger;
-pub use vector::{Varying, Vectors};
+pub use vector::{Varying, Vectors, has_vector_function};
 
+use crate::Note;
 use loopmill_analysis::dense::{Dense, ROW};
 use loopmill_analysis::{Analysis, Chain};
 use loopmill_ir::{Diagnostic, Stmt, Value, walk};
@@ -20,6 +25,8 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Plan {
     /// The kernel with its loops rearranged, if they are. All else then speaks of this one.
     pub rearranged: Option<Box<Analysis>>,
+    /// What that did.
+    pub notes: Vec<Note>,
     pub vectors: Vectors,
     /// The loops, outside the chains, whose trips are shared among threads.
     pub shared: BTreeMap<Value, Sharing>,

@@ -1,10 +1,10 @@
 //! A CPU plan in words.
 
-use super::{Blocking, Plan, Tiling};
+use super::{Blocking, Pairs, Plan, Sift, Tiling};
 use crate::{Note, Summary, count};
 use loopmill_analysis::dense::{COLUMN, ROW, STEP};
-use loopmill_analysis::{Analysis, Axis, Chain, Role, Stage};
-use loopmill_ir::{Block, End, Loop, Stmt, Value, walk, walk_mut};
+use loopmill_analysis::{Analysis, Axis, Chain, Role, Stage, scanned};
+use loopmill_ir::{Block, End, Kernel, Loop, Stmt, Value, walk, walk_mut};
 
 /// What runs one part of the kernel.
 #[derive(Clone, Copy, Default)]
@@ -19,6 +19,8 @@ struct Part<'a> {
 struct Reporter<'a> {
     plan: &'a Plan,
     analysis: &'a Analysis,
+    /// A copy, for the rules that add values.
+    kernel: Kernel,
     summary: Summary,
     busiest: Part<'a>,
 }
@@ -27,7 +29,8 @@ impl Plan {
     pub fn summary(&self, analysis: &Analysis) -> Summary {
         let analysis = self.subject(analysis);
         let busiest = Part { lanes: 1, threads: 1, ..Part::default() };
-        let mut reporter = Reporter { plan: self, analysis, summary: Summary::default(), busiest };
+        let summary = Summary { notes: self.notes.clone(), ..Summary::default() };
+        let mut reporter = Reporter { plan: self, analysis, kernel: analysis.kernel.clone(), summary, busiest };
         reporter.block(&analysis.kernel.body, 1);
         let Reporter { mut summary, busiest, .. } = reporter;
         summary.lanes = busiest.lanes;
@@ -64,7 +67,9 @@ fn interior(chain: &Chain, stage: &Stage, index: Value) -> Block {
     };
     let mut body = stage.body.clone();
     walk_mut(&mut body, &mut |stmt| match stmt {
-        Stmt::Load { result, access } if stage.axes[last].coordinate() == Some(index) && along_row(*result) => {
+        Stmt::Load { result, access }
+            if stage.parallel && stage.axes[last].coordinate() == Some(index) && along_row(*result) =>
+        {
             access.subscripts.last_mut().into_iter().for_each(|subscript| *subscript = index);
         }
         _ => {}
@@ -96,13 +101,9 @@ impl<'a> Reporter<'a> {
             threads = sharing.threads;
             self.note(looped, format!("shared among {}", count(threads, "thread")));
         }
-        let lanes = self.lanes(looped, None).filter(|_| !self.plan.blocks_any(&looped.body));
-        if let Some(lanes) = lanes {
-            let ordered = !self.analysis.role(looped).may_reorder(self.plan.vectors.exact);
-            self.note(
-                looped,
-                format!("{} at once{}", count(lanes, "lane"), if ordered { ", gathered in order" } else { "" }),
-            );
+        let (lanes, words) = self.lanes(looped, None).filter(|_| !self.plan.blocks_any(&looped.body)).unzip();
+        if let Some(words) = words {
+            self.note(looped, words);
         } else if !looped.is_innermost() {
             return self.block(&looped.body, threads);
         } else if threads == 1 {
@@ -141,12 +142,9 @@ impl<'a> Reporter<'a> {
         let (values, known) = (&self.analysis.kernel.values, &self.analysis.sizes.known);
         let mut largest = (-1.0, 1);
         for stage in &chain.stages {
-            let lanes = self.stage_lanes(chain, stage);
-            match lanes {
-                Some(lanes) => self
-                    .summary
-                    .notes
-                    .push(Note { span: stage.span, text: format!("{} at once", count(lanes, "lane")) }),
+            let (lanes, words) = self.stage_lanes(chain, stage).unzip();
+            match words {
+                Some(text) => self.summary.notes.push(Note { span: stage.span, text }),
                 None if tiling.threads == 1 && stage.origin.is_some() => self.summary.serial.push(stage.span),
                 None => {}
             }
@@ -160,7 +158,7 @@ impl<'a> Reporter<'a> {
     }
 
     /// The lanes of a stage's last axis, or else of the first vector loop in its body.
-    fn stage_lanes(&self, chain: &Chain, stage: &Stage) -> Option<u32> {
+    fn stage_lanes(&mut self, chain: &Chain, stage: &Stage) -> Option<(u32, String)> {
         let along = stage.axes.iter().rev().find_map(|axis| match *axis {
             Axis::Loop { index, start, bound } => {
                 let carried = stage.reductions.iter().map(|(carried, _)| *carried).collect();
@@ -178,15 +176,35 @@ impl<'a> Reporter<'a> {
         let role =
             stage.parallel.then(|| Role::Reduction(stage.reductions.iter().map(|(_, reduction)| *reduction).collect()));
         let mut lanes = along.and_then(|along| self.lanes(&along, role));
-        walk(&stage.body, &mut |stmt| lanes = lanes.or_else(|| self.lanes(stmt.as_loop()?, None)));
+        walk(&stage.body, &mut |stmt| lanes = lanes.take().or_else(|| self.lanes(stmt.as_loop()?, None)));
         lanes
     }
 
-    fn lanes(&self, looped: &Loop, role: Option<Role>) -> Option<u32> {
-        self.plan.vectors.lanes(&self.analysis.kernel, &self.analysis.sizes.known, looped, &mut |asked| {
-            let own = role.clone().filter(|_| asked.index == looped.index);
-            own.or_else(|| Some(self.analysis.loops.get(&asked.index)?.role.clone())).unwrap_or(Role::Open)
-        })
+    /// The lanes of `looped`, and how it uses them. It has that `role`, or else the one that was analysed.
+    fn lanes(&mut self, looped: &Loop, role: Option<Role>) -> Option<(u32, String)> {
+        let (rule, known, kernel) = (&self.plan.vectors, &self.analysis.sizes.known, &mut self.kernel);
+        let facts = |asked: &Loop| self.analysis.loops.get(&asked.index);
+        let analysed = |asked: &Loop| facts(asked).map_or(Role::Open, |facts| facts.role.clone());
+        let (role, trips) =
+            (role.unwrap_or_else(|| analysed(looped)), facts(looped).and_then(|own| Some(own.trips? as i64)));
+        let told = |lanes, how: &str| Some((lanes, format!("{} at once{how}", count(lanes, "lane"))));
+        if let Some(sift) = Sift::of(rule, kernel, looped, &role, trips) {
+            return told(sift.lanes, &format!(" sift out each {} trips that would do nothing", Sift::STRETCH));
+        }
+        if let Some(pairs) = Pairs::of(rule, kernel, known, looped, &role, trips) {
+            let turned = if pairs.staged.is_empty() { "" } else { ", with their rows turned" };
+            return told(
+                pairs.lanes,
+                &format!("; {} through the inner loops together{turned}", count(pairs.vectors, "vector")),
+            );
+        }
+        if rule.scans && !role.is_independent() {
+            let scanned = scanned(kernel, &mut self.analysis.sizes.clone(), looped, &[], rule.exact)?;
+            return told(rule.scan_lanes(kernel, known, &scanned)?, ", by a scan");
+        }
+        let mut role_of = |asked: &Loop| if asked.index == looped.index { role.clone() } else { analysed(asked) };
+        let lanes = rule.lanes(kernel, known, looped, &mut role_of)?;
+        told(lanes, if role.may_reorder(rule.exact) { "" } else { ", gathered in order" })
     }
 
     fn work(&self, looped: &Loop) -> f64 {

@@ -1,12 +1,15 @@
 //! Which loops run their trips in the lanes of vectors, and which of their values then differ between lanes.
 
 use loopmill_affine::Poly;
-use loopmill_analysis::Role;
-use loopmill_ir::{Access, BinOp, Kernel, Known, Loop, Math, Op, Stmt, Type, Value, Values, walk};
+use loopmill_analysis::{Role, Scanned};
+use loopmill_ir::{Access, BinOp, Cmp, Kernel, Known, Loop, Math, Op, Stmt, Type, Value, Values, walk};
 use std::collections::{BTreeSet, HashSet};
 
 /// Gathering a reduction's lanes pays from this many vectors on.
 const LEAST_GATHERED: i64 = 4;
+/// The values of a body that may be repeated, and the vectors of a row that is not worth aligning.
+const LARGEST_UNROLLED: usize = 24;
+const SHORT_ROW: i64 = 8;
 
 /// The rule by which a plan vectorises.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +21,14 @@ pub struct Vectors {
     pub lanes: Option<u32>,
     /// Neighbouring elements are kept in registers, and not loaded again.
     pub window: bool,
+    /// Small loops take several vectors a trip.
+    pub unrolls: bool,
+    /// Whether [`Pairs`](super::Pairs), scans and [`Sift`](super::Sift)s are used where they apply.
+    pub pairs: bool,
+    pub scans: bool,
+    pub sifts: bool,
+    /// Reciprocal roots and functions may be other than the C library's, though as precise.
+    pub refines: bool,
 }
 
 impl Vectors {
@@ -71,10 +82,42 @@ impl Vectors {
         }
         let data = varying.data(values, looped);
         let lanes = self.lanes.unwrap_or(self.bytes / self.packed_bytes(kernel, looped).unwrap_or(width) as u32);
-        let by_lane = scattered + data.iter().filter(|&&value| is_by_lane(values, value)).count();
+        let by_lane = scattered + data.iter().filter(|&&value| self.is_by_lane(values, value)).count();
         let ordered = if role.may_reorder(self.exact) { 0 } else { looped.carried.len() };
         let all = data.len() + usize::from(!looped.body.is_empty());
         (lanes > 1 && 3 * (by_lane + ordered) < all).then_some(lanes)
+    }
+
+    /// Whether vector units lack the operation, so that it runs lane by lane.
+    pub(super) fn is_by_lane(&self, values: &Values, value: Value) -> bool {
+        match *values.op(value) {
+            Op::Binary(BinOp::Div | BinOp::Rem, _, divisor) => {
+                values.ty(value).is_int() && values.int_of(divisor).is_none()
+            }
+            Op::Call(math, _) if self.refines && has_vector_function(math, values.ty(value)) => false,
+            Op::Call(math, _) => !matches!(math, Math::Sqrt | Math::Fabs | Math::Fmin | Math::Fmax),
+            _ => false,
+        }
+    }
+
+    /// The lanes of a loop that is tied together by scans, if they pay.
+    pub fn scan_lanes(&self, kernel: &Kernel, known: &Known, scanned: &Scanned) -> Option<u32> {
+        self.lanes(kernel, known, &scanned.looped, &mut |_| scanned.role.clone())
+    }
+
+    /// How many vectors `looped` takes a trip, from its first element on; `None` for one aligned vector.
+    ///
+    /// A small reduction would wait for its last result, and a short row would be mostly ends.
+    pub fn unrolled(&self, values: &Values, looped: &Loop, lanes: u32, trips: Option<i64>) -> Option<u32> {
+        let (size, vectors) =
+            (Varying::of(values, looped).data(values, looped).len(), trips.map(|own| own / i64::from(lanes)));
+        match vectors {
+            _ if !self.unrolls || !looped.is_innermost() || size > LARGEST_UNROLLED => None,
+            Some(..SHORT_ROW) => Some(1),
+            _ if looped.carried.is_empty() => None,
+            _ if 2 * size > LARGEST_UNROLLED || looped.carried.len() > 2 => Some(2),
+            _ => Some(4),
+        }
     }
 
     /// Whether `looped` is known to end before vectors of `width`-byte elements would pay.
@@ -99,7 +142,7 @@ impl Vectors {
         // GCC may give up on a loop that mixes truth values with integers of several widths.
         let is_plain = |&value: &Value| {
             let ty = values.ty(value);
-            !(varying.has(value) && (ty.is_float() || ty == Type::Bool || is_by_lane(values, value)))
+            !(varying.has(value) && (ty.is_float() || ty == Type::Bool || self.is_by_lane(values, value)))
         };
         let maps = looped.carried.is_empty() && varying.data(values, looped).iter().all(is_plain);
         narrowest.filter(|_| maps && self.lanes.is_none())
@@ -112,15 +155,9 @@ fn folds_plainly(values: &Values, looped: &Loop) -> bool {
     values.leaves(looped.body.iter().flat_map(Stmt::all_operands)).is_disjoint(&currents)
 }
 
-/// Whether vector units lack the operation, so that it runs lane by lane.
-fn is_by_lane(values: &Values, value: Value) -> bool {
-    match *values.op(value) {
-        Op::Binary(BinOp::Div | BinOp::Rem, _, divisor) => {
-            values.ty(value).is_int() && values.int_of(divisor).is_none()
-        }
-        Op::Call(math, _) => !matches!(math, Math::Sqrt | Math::Fabs | Math::Fmin | Math::Fmax),
-        _ => false,
-    }
+/// Whether the C library has a vector form of the function that is precise enough.
+pub fn has_vector_function(math: Math, ty: Type) -> bool {
+    ty == Type::F32 && math.arity() == 1 && !math.is_exact() && !matches!(math, Math::Tgamma | Math::Lgamma)
 }
 
 /// The values of one loop that differ between its trips.
@@ -131,10 +168,22 @@ pub struct Varying {
 
 impl Varying {
     pub fn of(values: &Values, looped: &Loop) -> Self {
-        let cone =
-            values.cone(looped.body.iter().flat_map(Stmt::all_operands).chain(looped.carried.iter().map(|c| c.next)));
+        Self::with(values, looped, [])
+    }
+
+    /// Also tells of some `more` values than the loop uses.
+    pub fn with(values: &Values, looped: &Loop, more: impl IntoIterator<Item = Value>) -> Self {
+        let used = looped.body.iter().flat_map(Stmt::all_operands).chain(looped.carried.iter().map(|c| c.next));
+        let cone = values.cone(used.chain(more));
         let own = looped.carried.iter().map(|carried| carried.current).chain([looped.index]);
         let mut varying = Self { index: looped.index, values: own.collect() };
+        // Each trip has its own copy of an array that the loop declares.
+        let mut declared = BTreeSet::new();
+        walk(&looped.body, &mut |stmt| match stmt {
+            Stmt::Declare(array) => _ = declared.insert(*array),
+            Stmt::Load { result, access } if declared.contains(&access.array) => _ = varying.values.insert(*result),
+            _ => {}
+        });
         loop {
             let before = varying.values.len();
             for &value in &cone {
@@ -181,6 +230,13 @@ impl Varying {
         step.as_constant().filter(|_| rest.is_zero())
     }
 
+    /// For a comparison of two `I64`s that step with the index: how, its sides, and what the first gains in each lane.
+    pub fn stepping_test(&self, values: &Values, value: Value) -> Option<(Cmp, [Value; 2], i64)> {
+        let Op::Compare(cmp, a, b) = *values.op(value) else { return None };
+        let gain = (values.ty(a) == Type::I64).then(|| self.step(values, a)?.checked_sub(self.step(values, b)?))??;
+        (gain.unsigned_abs() < 1 << 20).then_some((cmp, [a, b], gain))
+    }
+
     /// 0 if all lanes touch one element, 1 if they touch a row of them.
     pub fn stride(&self, values: &Values, access: &Access) -> Option<i64> {
         let (&last, outer) = access.subscripts.split_last()?;
@@ -189,7 +245,7 @@ impl Varying {
     }
 
     /// The values that are held in vectors. An integer that steps with the index needs none of its operands.
-    fn data(&self, values: &Values, looped: &Loop) -> BTreeSet<Value> {
+    pub(super) fn data(&self, values: &Values, looped: &Loop) -> BTreeSet<Value> {
         let mut pending: Vec<Value> = looped.carried.iter().map(|carried| carried.next).collect();
         walk(&looped.body, &mut |stmt| match stmt {
             Stmt::Load { access, .. } | Stmt::Store { access, .. } => {
@@ -204,7 +260,11 @@ impl Varying {
         });
         let mut data = BTreeSet::new();
         while let Some(value) = pending.pop() {
-            if data.insert(value) && self.has(value) && self.step(values, value).is_none() {
+            if data.insert(value)
+                && self.has(value)
+                && self.step(values, value).is_none()
+                && self.stepping_test(values, value).is_none()
+            {
                 pending.extend(values.op(value).operands());
             }
         }

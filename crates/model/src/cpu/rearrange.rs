@@ -1,0 +1,61 @@
+//! Which loops are worth rewriting before the kernel is planned.
+
+use super::{WORK_FOR_A_THREAD, work};
+use loopmill_affine::{Frame, Sizes};
+use loopmill_analysis::Analysis;
+use loopmill_ir::{Block, Kernel, Loop, Stmt};
+use loopmill_lower::cpu::rearrange::{front_apart, tabulated};
+use loopmill_plan::{Level, Note, Settings};
+
+/// How often the rows of a table must be read, and the most memory that it or a split loop may take.
+const LEAST_READS: i64 = 3;
+const MOST_BYTES: i64 = 256 << 20;
+
+pub(super) struct Rearranger<'a> {
+    pub analysis: &'a Analysis,
+    pub settings: &'a Settings,
+    pub threads: u32,
+    /// Copies of the analysis's, which are changed.
+    pub kernel: Kernel,
+    pub sizes: Sizes,
+    pub notes: Vec<Note>,
+}
+
+impl Rearranger<'_> {
+    /// `is_shared` says that a loop around `block` can keep the threads busy.
+    pub fn block(&mut self, block: &[Stmt], scope: &[Frame], is_shared: bool) -> Block {
+        let mut out = Vec::new();
+        for stmt in block {
+            if let Some((rewritten, text)) = stmt.as_loop().and_then(|looped| self.looped(looped, scope, is_shared)) {
+                self.notes.extend(stmt.span().map(|span| Note { span, text }));
+                out.extend(rewritten);
+                continue;
+            }
+            let shares = stmt.as_loop().is_some_and(|own| self.analysis.role(own).may_reorder(self.settings.exact));
+            let mut stmt = stmt.clone();
+            for (frames, inner) in Frame::of_blocks(&stmt).into_iter().zip(stmt.blocks_mut()) {
+                *inner = self.block(inner, &[scope, &frames].concat(), is_shared || shares);
+            }
+            out.push(stmt);
+        }
+        out
+    }
+
+    fn looped(&mut self, looped: &Loop, _scope: &[Frame], is_shared: bool) -> Option<(Block, String)> {
+        let (settings, facts) = (self.settings, &self.analysis.loops[&looped.index]);
+        let allows = |switch| settings.allows(switch, Level::Advanced);
+        let Self { kernel, sizes, .. } = self;
+        if allows(settings.table)
+            && let Some(block) = tabulated(kernel, sizes, looped, LEAST_READS, MOST_BYTES)
+        {
+            return Some((block, "what every row looks up for its columns is tabulated first".to_owned()));
+        }
+        let threads = settings.units.unwrap_or(((work(facts) / WORK_FOR_A_THREAD) as u32).min(self.threads));
+        if facts.role.may_reorder(settings.exact) || is_shared {
+            return None;
+        }
+        let block =
+            (allows(settings.fission) && threads > 1).then(|| front_apart(kernel, sizes, looped, MOST_BYTES))??;
+        Some((block, "its independent front is split off".to_owned()))
+    }
+}
