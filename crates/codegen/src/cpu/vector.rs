@@ -20,6 +20,10 @@ pub(super) fn print(printer: &mut Printer, looped: &Loop, schedule: &VectorLoop,
     printer.hoist(
         looped.body.iter().flat_map(Stmt::all_operands).chain(looped.carried.iter().map(|carried| carried.next)),
     );
+    for access in &schedule.ahead {
+        let element = printer.element(access);
+        printer.line(format!("__builtin_prefetch(&{element}, 1, 2);"));
+    }
     let totals = printer.carried_variables(looped);
     let bound = looped.bound().expect("only counted loops are vectorised");
     let (start, bound) = (printer.value(looped.start), printer.value(bound));

@@ -3,14 +3,10 @@
 use super::product::Packed;
 use super::ranges::only_if;
 use super::{Lowering, Schedule};
-use crate::dense::{Region, Round, over, points, stepwise, whole};
-use loopmill_analysis::Role;
+use crate::dense::{Region, Round, over, points, whole};
 use loopmill_analysis::dense::{COLUMN, ROW, STEP};
-use loopmill_ir::{BinOp, Block, Cmp, Span, Stmt, Value, walk};
+use loopmill_ir::{BinOp, Block, Cmp, Span, Stmt, Value};
 use loopmill_plan::cpu::Blocking;
-
-/// The rows of a tall panel, and the columns of a wide one, that pass through all its steps together.
-const PANEL_PIECES: [i64; 2] = [8, 256];
 
 impl Lowering<'_> {
     pub(super) fn blocked(&mut self, plan: &Blocking) -> Block {
@@ -23,15 +19,12 @@ impl Lowering<'_> {
             block.push(self.beyond(plan, &products, &[region]));
         } else {
             let round = Round::of(&mut self.kernel.values, nest, plan.panel, plan.block[STEP] / plan.panel);
-            let mut body: Block = round.corner.iter().flat_map(|&corner| self.panel(plan, corner, None)).collect();
+            let mut body: Block = round.corner.iter().map(|&corner| self.corner(nest, corner)).collect();
             body.push(self.tasks(plan.threads, span, |this, thread| {
                 let parts = this.kernel.values.index(this.threads_here(plan.threads).into());
                 let share = |&(axis, mut region): &(usize, Region)| {
                     region[axis] = this.share_of(region[axis], (thread, parts), plan.tile(COLUMN));
-                    this.in_pieces(region[axis], PANEL_PIECES[axis], span, |this, piece| {
-                        region[axis] = piece;
-                        this.panel(plan, region, Some(axis))
-                    })
+                    this.panel(plan, region, axis)
                 };
                 round.panels.iter().map(share).collect()
             }));
@@ -41,20 +34,6 @@ impl Lowering<'_> {
         }
         self.compile_in.apply(&mut self.kernel.values, &mut block);
         block
-    }
-
-    /// `region` a step at a time; in vectors if it is `free` along its rows.
-    fn panel(&mut self, plan: &Blocking, region: Region, free: Option<usize>) -> Block {
-        let inner = if free == Some(ROW) { ROW } else { COLUMN };
-        let mut nest = vec![stepwise(&mut self.kernel.values, &plan.nest, region, inner)];
-        self.compile_in.apply(&mut self.kernel.values, &mut nest);
-        walk(&nest, &mut |stmt| {
-            let Some(looped) = stmt.as_loop() else { return };
-            self.roles.insert(looped.index, if looped.is_innermost() { Role::Parallel } else { Role::Open });
-            self.schedules
-                .extend((free != Some(COLUMN) && looped.is_innermost()).then_some((looped.index, Schedule::Short)));
-        });
-        if free == Some(COLUMN) { self.block(nest) } else { nest }
     }
 
     /// The stepped statements over `regions`, whose cells are all independent.

@@ -4,6 +4,7 @@ mod blocked;
 mod copies;
 mod nest;
 mod pairs;
+mod panel;
 mod pipeline;
 mod product;
 mod ranges;
@@ -18,7 +19,7 @@ use crate::build::{defining, local_array};
 use loopmill_affine::{Frame, Ranges, Sizes};
 use loopmill_analysis::{Analysis, ReduceOp, Role, Scan};
 use loopmill_ir::{
-    ArrayId, BinOp, Block, Carried, End, Kernel, Known, Loop, Op, Rewriter, Span, Stmt, Type, Value, walk,
+    Access, ArrayId, BinOp, Block, Carried, End, Kernel, Known, Loop, Op, Rewriter, Span, Stmt, Type, Value, walk,
 };
 use loopmill_plan::cpu::Plan;
 use std::collections::{BTreeMap, BTreeSet};
@@ -53,6 +54,8 @@ pub struct VectorLoop {
     pub lanes: u32,
     pub trips: Trips,
     pub refines: Refines,
+    /// Elements that will be needed after the loop, and are fetched before it. They need not exist.
+    pub ahead: Vec<Access>,
     /// For the last of its variables.
     pub scans: Vec<Scan>,
     /// For each other variable, how lanes are combined; `None` if trips are folded in order.

@@ -300,11 +300,19 @@ impl Lowering<'_> {
         body.extend(sums.into_iter().zip(homes).map(|(value, access)| Stmt::Store { access, value }));
         let mut unmasked = BTreeSet::new();
         walk(&body, &mut |stmt| unmasked.extend(stmt.access().iter().flat_map(|_| stmt.results())));
+        // The last element of each row of the next tile, whose line may not be this tile's.
+        let next = self.plus(region[COLUMN].0, 2 * plan.tile(COLUMN) - 1);
+        let fetched = |row| {
+            let cell = [self.plus(region[ROW].0, row), next];
+            self.sum_at(packed, region, cell, None)
+        };
+        let ahead = (0..plan.tile(ROW)).map(fetched).collect();
         if lanes > 1 {
             let vector = VectorLoop {
                 lanes: plan.lanes,
                 gather: Some(Vec::new()),
                 unmasked,
+                ahead,
                 trips: Trips::Whole,
                 ..VectorLoop::default()
             };
