@@ -22,6 +22,7 @@ mod integers;
 mod pointers;
 mod private;
 mod promote;
+mod radii;
 mod rotation;
 mod swaps;
 mod tidy;
@@ -82,6 +83,9 @@ pub fn normalise(kernel: Kernel, known: Known, options: Options) -> Result<Norma
     normal.settle(&[flattened::split_whole]);
     views::subscript(&mut normal.kernel, &mut normal.sizes);
     normal.settle(&[]);
+    if radii::fix(&mut normal.kernel, &mut normal.sizes) {
+        normal.settle(&[unroll::short_loops]);
+    }
     bounds::infer_extents(&normal.kernel, &mut normal.sizes)?;
     let cells: &[Pass] =
         &[generated::constants, private::sink, promote::cells, flags::recover, clocks::tabulate, conjunctions::nest];

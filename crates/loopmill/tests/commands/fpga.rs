@@ -157,3 +157,9 @@ fn each_technique_can_be_switched_off_and_is_then_missed() {
         }
     }
 }
+
+#[test]
+fn a_small_radius_is_relied_on_and_its_disc_becomes_a_window() {
+    let sandbox = Sandbox::new();
+    assert_has(&sandbox.text("explain dilate --device de5-net --arg radius=2"), &["a stream of", "radius=2"]);
+}
