@@ -10,10 +10,11 @@ from typing import Any
 from tool import ROOT, BenchError, Loopmill, Sizes, output_of, say
 
 STENCILS = ROOT / "tests" / "kernels" / "stencils"
+MATMUL, MATMUL_SIZE = ROOT / "tests" / "kernels" / "algebra" / "matmul.c", 2048
 
 # On the CPU, each kernel's own `// args:` line has the peers' sizes.
 PEER_SIZES: dict[str, dict[str, Sizes]] = {
-    "cpu": {name: {} for name in ("heat2d", "heat3d", "wave3d", "align", "lu", "nbody")},
+    "cpu": {name: {} for name in ("heat2d", "heat3d", "wave3d", "align", "lu", "nbody", "matmul")},
     "cuda": {
         "heat2d": {"n": 16384, "steps": 32},
         "heat3d": {"n": 512, "steps": 16},
@@ -71,6 +72,9 @@ class Track:
             kernel, sizes = OWN_KERNELS[name]
             return Race(name, self.ours(kernel, sizes), {"cc": self.plain_seconds(kernel, sizes)})
         say(f"{name}: the peers")
+        if name == "matmul":
+            peers = json.loads(output_of(self.interpreter(), ROOT / "bench" / "blas.py", str(MATMUL_SIZE)))
+            return Race(name, self.ours(MATMUL, dict.fromkeys(("n", "m", "inner"), MATMUL_SIZE)), peers)
         peers = self.peer_seconds(name)
         return Race(name, self.ours(self.folder / f"{name}.c", PEER_SIZES[self.target][name]), peers)
 
@@ -89,8 +93,8 @@ class Track:
             seconds = json.loads(output_of(self.interpreter(), self.script, name, "--json"))
         else:
             seconds = json.loads(output_of(self.interpreter(), self.script, name))[name]
-        # `copy` only moves the bytes, and solves nothing.
-        return {peer: float(time) for peer, time in seconds.items() if peer != "copy"}
+        # `copy` only moves the bytes, and `parasail_score_only` leaves out the table that the kernel must fill.
+        return {peer: float(time) for peer, time in seconds.items() if peer not in ("copy", "parasail_score_only")}
 
     def interpreter(self) -> Path:
         if self.python:

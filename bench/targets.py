@@ -10,12 +10,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from circuits import applications, circuits
+from cpu_suite import RESULTS, mean_ratio, race
 from race import STENCILS, Track
 from rows import Bench, Row, at_least, at_most
 from tool import BenchError, Refusal, Sizes, add_options, find_loopmill, print_table, say
 
 SPEED_OVER_PEERS = {
-    "cpu": {"heat2d": 1.3, "heat3d": 1.2, "wave3d": 1.1},
+    "cpu": {"heat2d": 1.3, "heat3d": 1.2, "wave3d": 1.1, "align": 5, "nbody": 0.95, "lu": 0.8, "matmul": 0.8},
     "cuda": {"heat2d": 5.0, "heat3d": 1.8, "wave3d": 1.1},
 }
 SPELLING_SIZES: list[Sizes] = [{"n": 8192, "steps": 16}, {"n": 8191, "steps": 16}, {"n": 6007, "steps": 13}]
@@ -116,8 +117,14 @@ def speed(bench: Bench) -> Iterator[Row]:
                 yield Row(figure, "no such device" if track.has_peers else "no peers", f"at least {least:g}x", None)
 
 
+def openmp(bench: Bench) -> Iterator[Row]:
+    heats = [race(bench.loopmill, name) for name in RESULTS]
+    yield from (at_least(f"cpu {heat.name}: speed over OpenMP", heat.ratio, 1, "x") for heat in heats)
+    yield at_least("cpu applications: the geometric mean of those", mean_ratio(heats), 2, "x")
+
+
 GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    group.__name__: group for group in (waiting, memory, depth, exactness, spellings, speed, circuits, applications)
+    group.__name__: group for group in (waiting, memory, depth, exactness, spellings, speed, openmp, circuits, applications)
 }
 
 
