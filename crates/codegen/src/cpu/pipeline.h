@@ -113,32 +113,48 @@ LM_INLINE void lm_run_task(const lm_pipeline *pipeline, const void *captured, lo
     }
 }
 
+/* Takes tasks from the counter `next` until it reaches `end`. */
 LM_INLINE void lm_work(const lm_pipeline *pipeline, const void *captured, long long all_sweeps, lm_progress *progress,
-                       long long *next)
+                       long long *next, long long end)
 {
-    const long long strips = pipeline->axes[1].tiles, passes = (all_sweeps + pipeline->depth - 1) / pipeline->depth;
-    for (long long task; (task = __atomic_fetch_add(next, 1, __ATOMIC_RELAXED)) < passes * strips;)
+    const long long strips = pipeline->axes[1].tiles;
+    for (long long task; (task = __atomic_fetch_add(next, 1, __ATOMIC_RELAXED)) < end;)
         lm_run_task(pipeline, captured, all_sweeps, progress, task / strips, task % strips);
 }
 
 /* `lm_work` for one constant pipeline, whose numbers the compiler then folds in. */
-typedef void lm_worker(const void *captured, long long all_sweeps, lm_progress *progress, long long *next);
+typedef void lm_worker(const void *captured, long long all_sweeps, lm_progress *progress, long long *next, long long end);
+
+/* Independent tasks. Each thread begins with a run of its own, which its cache may hold from the loop before, and
+   then helps its neighbour. */
+static void lm_share(int threads, lm_worker *worker, const void *captured, long long all_sweeps, long long tasks)
+{
+    lm_progress next[threads];
+    for (int thread = 0; thread < threads; thread++)
+        next[thread].tiles = tasks * thread / threads;
+#pragma omp parallel for num_threads(threads) schedule(static)
+    for (int thread = 0; thread < threads; thread++)
+        for (int turn = 0; turn < 1 + (tasks > threads); turn++) {
+            const int owner = (thread + turn) % threads;
+            worker(captured, all_sweeps, NULL, &next[owner].tiles, tasks * (owner + 1) / threads);
+        }
+}
 
 static void lm_run(const lm_pipeline *pipeline, lm_worker *worker, const void *captured, long long all_sweeps)
 {
+    const long long tasks = (all_sweeps + pipeline->depth - 1) / pipeline->depth * pipeline->axes[1].tiles;
     long long next = 0;
     if (pipeline->threads == 1) {
-        worker(captured, all_sweeps, NULL, &next);
-        return;
-    }
-    lm_progress *progress = NULL;
-    if (all_sweeps > pipeline->depth || pipeline->axes[1].coupled) {
+        worker(captured, all_sweeps, NULL, &next, tasks);
+    } else if (all_sweeps <= pipeline->depth && !pipeline->axes[1].coupled) {
+        lm_share(pipeline->threads, worker, captured, all_sweeps, tasks);
+    } else {
         const long long counters = (pipeline->threads + 1) * pipeline->axes[1].tiles;
-        progress = lm_allocate(counters * sizeof *progress, 0);
+        lm_progress *progress = lm_allocate(counters * sizeof *progress, 0);
         for (long long at = 0; at < counters; at++)
             progress[at].tiles = 0;
-    }
 #pragma omp parallel num_threads(pipeline->threads)
-    worker(captured, all_sweeps, progress, &next);
-    free(progress);
+        worker(captured, all_sweeps, progress, &next, tasks);
+        free(progress);
+    }
 }

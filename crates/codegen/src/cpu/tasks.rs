@@ -133,10 +133,10 @@ fn driver(printer: &mut Printer, name: &str, pipeline: &Pipeline, calls: &[Call]
     let Pipeline { sweeps, depth, threads, .. } = pipeline;
     let numbers = format!("{}, {sweeps}, {depth}, {threads}, {{{along}, {across}}}", calls.len());
     printer.line(format!("static const lm_pipeline {name}_pipeline = {{{name}_stages, {numbers}}};"));
-    printer.open(format!(
-        "static void {name}_worker(const void *captured, long long all_sweeps, lm_progress *progress, long long *next)"
-    ));
-    printer.line(format!("lm_work(&{name}_pipeline, captured, all_sweeps, progress, next);"));
+    let parameters =
+        "const void *captured, long long all_sweeps, lm_progress *progress, long long *next, long long end";
+    printer.open(format!("static void {name}_worker({parameters})"));
+    printer.line(format!("lm_work(&{name}_pipeline, captured, all_sweeps, progress, next, end);"));
     printer.close();
     printer.line("");
 }

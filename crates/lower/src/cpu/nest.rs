@@ -404,6 +404,12 @@ impl Lowering<'_> {
         let row = self.row(inner);
         self.scope.pop();
         let row = row.filter(|row| matches!(row.way, Way::Vectors(_)))?;
+        // Rows that share no loads gain nothing here, and their sum would be one long chain.
+        let mut places = BTreeSet::new();
+        walk(&inner.body, &mut |stmt| places.extend(stmt.access().map(|access| (access.array, &access.subscripts))));
+        if row.way != Way::Vectors(Trips::Aligned) && places.len() == Kernel::touched_by(&inner.body).len() {
+            return None;
+        }
         let limits = [row.interior.start, row.interior.bound()?, inner.start, inner.bound()?];
         if !self.kernel.values.leaves(limits).is_disjoint(&outer.inner_leaves()) {
             return None;

@@ -208,6 +208,14 @@ impl Sizer<'_> {
             field.axes.contains(&Some(chain.rank - 1)) && last.is_some_and(|(&axis, _)| axis != Some(chain.rank - 1))
         };
         let window = self.layers(&along, self.base.depth, 1) * self.cells_within(0) * self.cell_bytes;
+        // Fused, these would be cut across their rows, and the grid would pass from one core's cache to another's.
+        let is_cached = self.extents[0].unwrap_or(1.0) * self.cells_within(0) * self.cell_bytes <= self.far * threads;
+        let is_free = self.settings.fuse.is_none()
+            && self.settings.depth.is_none()
+            && self.forced_strip().or(self.forced_step()).is_none();
+        if is_free && is_cached && along.coupled && threads > 1.0 && chain.statements > 1 {
+            return Ok(None);
+        }
         let mut options = Vec::new();
         if chain.rank == 2 && chain.fields.iter().any(crosses) {
             let [stream, strips] = [(0, self.forced_step()), (1, self.forced_strip())]
