@@ -3,6 +3,7 @@
 mod fills;
 mod generate;
 mod interpreted;
+mod nests;
 
 use generate::Random;
 use serde_json::Value;
@@ -47,6 +48,14 @@ fn check(kernel: &Path, seed: u64) -> Result<(), String> {
         Some(outcome) => outcome,
     }
     .map_err(|(_, messages)| messages)
+}
+
+/// With blocks and vectors small enough for a tiny nest.
+fn check_nest(kernel: &Path, seed: u64) -> Result<(), String> {
+    let mut random = Random(!seed);
+    let choices =
+        [("block", 2 << random.between(0, 3)), ("lanes", 2 << random.between(0, 2)), ("units", random.between(1, 3))];
+    run(kernel, &choices.map(|(key, value)| format!("--set={key}={value}"))).map_err(|(_, messages)| messages)
 }
 
 /// Kernels that fail are left in Cargo's folder for tests' files.
@@ -123,4 +132,15 @@ fn many_random_fills_keep_their_meaning() {
 #[ignore = "long"]
 fn many_random_fills_are_identical() {
     assert_seeds(chosen_seeds(200), "fills", fills::kernel, check);
+}
+
+#[test]
+fn a_fixed_slice_of_random_nests_is_identical() {
+    assert_seeds(0..12, "nests", nests::kernel, check_nest);
+}
+
+#[test]
+#[ignore = "long"]
+fn many_random_nests_are_identical() {
+    assert_seeds(chosen_seeds(600), "nests", nests::kernel, check_nest);
 }
