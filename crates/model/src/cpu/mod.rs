@@ -69,14 +69,15 @@ pub fn choose(analysis: &Analysis, cpu: &Cpu, settings: &Settings) -> Result<Pla
         refines: settings.allows(settings.refine, Level::Advanced) && !settings.exact,
     };
     let threads = settings.units.unwrap_or(if as_written { 1 } else { cpu.cores.max(1) });
-    let (kernel, sizes) = (analysis.kernel.clone(), analysis.sizes.clone());
-    let mut rearranger = Rearranger { analysis, settings, threads, kernel, sizes, notes: Vec::new() };
-    rearranger.kernel.body = rearranger.block(&analysis.kernel.body, &[], false);
-    let Rearranger { mut kernel, mut sizes, notes, .. } = rearranger;
+    let (mut kernel, mut sizes) = (analysis.kernel.clone(), analysis.sizes.clone());
     let dense = match settings.block.map_or(advanced, |steps| steps > 1) {
         true => separate(&mut kernel, &mut sizes, &|_, nest| settings.block.is_some() || blocking::pays(nest)),
         false => BTreeMap::new(),
     };
+    let body = kernel.body.clone();
+    let mut rearranger = Rearranger { analysis, settings, threads, kernel, sizes, notes: Vec::new() };
+    rearranger.kernel.body = rearranger.block(&body, &[], false);
+    let Rearranger { kernel, sizes, notes, .. } = rearranger;
     let rearranged = (!(dense.is_empty() && notes.is_empty())).then(|| Box::new(analyse(kernel, sizes)));
     debug_assert!(
         rearranged.iter().all(|own| own.kernel.verify().is_ok()),

@@ -3,7 +3,7 @@
 use super::{WORK_FOR_A_THREAD, work};
 use loopmill_affine::{Frame, Sizes};
 use loopmill_analysis::Analysis;
-use loopmill_ir::{Block, Kernel, Loop, Stmt};
+use loopmill_ir::{Block, Kernel, Loop, Stmt, walk};
 use loopmill_lower::cpu::rearrange::{front_apart, tabulated};
 use loopmill_plan::{Level, Note, Settings};
 
@@ -31,7 +31,8 @@ impl Rearranger<'_> {
                 out.extend(rewritten);
                 continue;
             }
-            let shares = stmt.as_loop().is_some_and(|own| self.analysis.role(own).may_reorder(self.settings.exact));
+            let facts = stmt.as_loop().and_then(|own| self.analysis.loops.get(&own.index));
+            let shares = facts.is_some_and(|facts| facts.role.may_reorder(self.settings.exact));
             let mut stmt = stmt.clone();
             for (frames, inner) in Frame::of_blocks(&stmt).into_iter().zip(stmt.blocks_mut()) {
                 *inner = self.block(inner, &[scope, &frames].concat(), is_shared || shares);
@@ -42,7 +43,12 @@ impl Rearranger<'_> {
     }
 
     fn looped(&mut self, looped: &Loop, _scope: &[Frame], is_shared: bool) -> Option<(Block, String)> {
-        let (settings, facts) = (self.settings, &self.analysis.loops[&looped.index]);
+        // The loops that were not analysed are the parts of dense nests, which stay as they are.
+        let mut is_analysed = true;
+        walk(&looped.body, &mut |stmt| {
+            is_analysed &= stmt.as_loop().is_none_or(|own| self.analysis.loops.contains_key(&own.index))
+        });
+        let (settings, facts) = (self.settings, self.analysis.loops.get(&looped.index).filter(|_| is_analysed)?);
         let allows = |switch| settings.allows(switch, Level::Advanced);
         let Self { kernel, sizes, .. } = self;
         if allows(settings.table)
