@@ -180,7 +180,7 @@ fn on_chip(netlist: &mut Netlist, design: &Design, array: ArrayId, length: u32) 
     netlist.may_be_unused(&format!("{name}[0]"));
     if let Storage::Table(entries) = &kernel[array].storage {
         for (at, &entry) in entries.iter().enumerate() {
-            let entry = kernel.values.evaluate(entry, &Known::default()).map_or(0, bits);
+            let entry = bits(kernel.values.evaluate(entry, &Known::default()).expect("other tables are refused"));
             netlist.statement(format!("initial {name}[{at}] = {};", literal(entry, element)));
         }
     }

@@ -246,7 +246,7 @@ impl<'a> Datapath<'a> {
             }
             Op::Unary(op, a) => format!("{}{}", if op == UnOp::Neg { '-' } else { '~' }, self.slice(a, cycle, all)),
             Op::Call(Math::Fabs, of) => format!("{{1'b0, {}}}", self.slice(of[0], cycle, magnitude)),
-            Op::Call(_, of) => {
+            Op::Call(Math::Copysign, of) => {
                 format!("{{{}, {}}}", self.slice(of[1], cycle, sign), self.slice(of[0], cycle, magnitude))
             }
             Op::Binary(BinOp::Shr, a, by) if let Some(by) = self.values.constant_of(by) => {

@@ -47,6 +47,15 @@ fn a_failed_check_names_its_line_and_index() {
 }
 
 #[test]
+fn a_table_of_long_double_literals_is_refused() {
+    let source = "// args: n=20
+        static const float parts[40] = {1.0L / 3, 0.1L};
+        void f(int n, float y[n]) { for (int i = 0; i < n; i++) y[i] = parts[i]; }";
+    let messages = written(source, &TempDir::new().unwrap()).call("explain", "--device=u280").unwrap_err();
+    assert!(messages.contains("the table `parts`") && messages.contains("kernel.c:2"), "{messages}");
+}
+
+#[test]
 #[ignore = "long"]
 fn the_cases_the_benchmarks_and_the_suite_are_identical_with_and_without_stalls() {
     let suite = [

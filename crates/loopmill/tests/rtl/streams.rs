@@ -2,8 +2,8 @@
 
 use crate::generate::{self, Random};
 use crate::kernels::{Kernel, assert_all};
-use crate::simulated;
 use crate::trials::{is_close, is_identical};
+use crate::{simulated, written};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -35,6 +35,26 @@ fn strips_and_units_leave_each_others_halos_alone() {
 fn a_grid_stays_on_the_chip_though_its_rows_are_shorter_than_a_word() {
     let kernel = Kernel::named("stencils/conductivity").resized(|_| 5);
     assert_streamed(vec![(kernel, "--exact --set lanes=6 --set place=chip --stalls=4")], is_identical);
+}
+
+#[test]
+fn a_box_from_pow_and_products_of_both_signs_are_identical() {
+    assert_streamed(vec![(Kernel::named("regressions/circuit_corners"), "--exact --set lanes=2")], is_identical);
+}
+
+#[test]
+fn a_grid_that_grows_from_run_to_run_is_not_kept_on_the_chip() {
+    let source = "// args: n=40 steps=5
+        void f(int n, int steps, int a[n], int b[n]) {
+            for (int end = 4; end < n; end++)
+                for (int t = 0; t < steps; t++) {
+                    for (int i = 1; i < end; i++) b[i] = a[i - 1] ^ a[i + 1];
+                    for (int i = 1; i < end; i++) a[i] = b[i];
+                }
+        }";
+    let folder = TempDir::new().unwrap();
+    let messages = written(source, &folder).call("explain", "--device=u280 --set place=chip").unwrap_err();
+    assert!(messages.contains("the same size each time"), "{messages}");
 }
 
 /// `LOOPMILL_TEST_SEED` gives the first kernel, and `LOOPMILL_TEST_COUNT` how many are simulated.

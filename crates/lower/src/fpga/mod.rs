@@ -74,6 +74,7 @@ pub fn lower(
         exact: plan.exact,
         bus_bytes,
         latency,
+        as_fixed: as_built.clone(),
         as_built,
         seen,
         homes,
@@ -106,7 +107,9 @@ struct Lowering<'a> {
     exact: bool,
     bus_bytes: u32,
     latency: Latency<'a>,
-    /// From the kernel's values to the circuit's, for those that have been `seen`.
+    /// Only puts in the fixed scalars.
+    as_fixed: Rewriter,
+    /// From the kernel's values to the circuit's. It remembers its results, so only `built` may ask it for any.
     as_built: Rewriter,
     seen: BTreeSet<Value>,
     homes: BTreeMap<ArrayId, Home>,

@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     Binary(BinOp, Type),
+    /// Of so many bytes. Signed and unsigned ones may come to the same unit, so they must take turns.
+    Integer(BinOp, usize),
     Call(Math, Type),
 }
 
@@ -22,8 +24,8 @@ impl Kind {
         let is_power = |own| values.constant_of(own).is_some_and(|own| own.as_f64().abs().to_bits() << 12 == 0);
         match *values.op(value) {
             Op::Binary(BinOp::Mul, a, b) if is_power(a) || is_power(b) => None,
-            Op::Binary(op @ (BinOp::Mul | BinOp::Div | BinOp::Rem), ..) => Some(Self::Binary(op, ty)),
             Op::Binary(op, ..) if ty.is_float() => Some(Self::Binary(op, ty)),
+            Op::Binary(op @ (BinOp::Mul | BinOp::Div | BinOp::Rem), ..) => Some(Self::Integer(op, ty.bytes())),
             Op::Call(math @ (Math::Sqrt | Math::Fma), _) => Some(Self::Call(math, ty)),
             _ => None,
         }
@@ -31,8 +33,11 @@ impl Kind {
 
     /// How many units it may have, if a kind for floats may have `most`.
     pub fn allowance(self, most: u32) -> u32 {
-        let (Self::Binary(_, ty) | Self::Call(_, ty)) = self;
-        if ty.bytes() > 4 { most.div_ceil(DOUBLE) } else { most }
+        let bytes = match self {
+            Self::Binary(_, ty) | Self::Call(_, ty) => ty.bytes(),
+            Self::Integer(_, bytes) => bytes,
+        };
+        if bytes > 4 { most.div_ceil(DOUBLE) } else { most }
     }
 }
 

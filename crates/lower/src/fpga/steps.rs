@@ -6,7 +6,7 @@ use super::forwarding::forwarded;
 use super::places::Place;
 use loopmill_affine::Poly;
 use loopmill_ir::{
-    Access, ArrayId, BinOp, Carried, Cmp, Diagnostic, End, Loop, Require, Stmt, Storage, Type, UnOp, Value,
+    Access, ArrayId, BinOp, Carried, Cmp, Diagnostic, End, Known, Loop, Require, Stmt, Storage, Type, UnOp, Value,
 };
 use loopmill_plan::fpga::Techniques;
 use std::collections::{BTreeMap, VecDeque};
@@ -226,6 +226,14 @@ impl Lowering<'_> {
         if is_huge || array.element == Type::LongDouble {
             let message = format!("a circuit cannot address `{}`: it has 2^32 elements, or long doubles", array.name);
             return Err(Diagnostic::new(array.span, message, "choose smaller sizes with --arg, or use --target cpu"));
+        }
+        let is_unknown = |&entry: &Value| self.kernel.values.evaluate(entry, &Known::default()).is_none();
+        if let Storage::Table(entries) = &array.storage
+            && !self.homes.contains_key(&access.array)
+            && entries.iter().any(is_unknown)
+        {
+            let message = format!("an FPGA has no `long double` or <math.h> to fill the table `{}`", array.name);
+            return Err(Diagnostic::new(array.span, message, "write its entries as numbers without the suffix `L`"));
         }
         let small = |&length: &i64| length * array.element.bytes() as i64 <= LARGEST_ON_CHIP_BYTES;
         let length = match &array.storage {

@@ -84,6 +84,7 @@ impl Stream {
         let (is_repeated, is_cut) = (chain.time.is_some(), self.units > 1 || self.strip.is_some());
         let is_modest = self.lanes <= MOST_LANES && self.units <= MOST_UNITS && self.steps <= DEEPEST;
         let limits = format!("it can have {MOST_LANES} lanes, {MOST_UNITS} units and {DEEPEST} time steps a pass");
+        let has_one_size = || chain.range(0, &analysis.kernel.values, &analysis.sizes.known).is_some();
         let reasons = [
             (!chain.stages.is_empty(), "it has no stage"),
             (is_modest, &limits),
@@ -95,6 +96,7 @@ impl Stream {
                 "with pivots, it has one unit, no strips and its grid off the chip",
             ),
             (!(self.on_chip && is_cut), "a grid on the chip has neither strips nor units"),
+            (!self.on_chip || has_one_size(), "a grid on the chip must have the same size each time"),
         ];
         reasons.iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, why)| Err(refusal(chain.span, why)))
     }

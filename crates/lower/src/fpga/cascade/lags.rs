@@ -58,7 +58,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         needs: &'a mut Vec<(Value, Value)>,
     ) -> Self {
         let (analysis, values, lanes) = (lowering.analysis, &mut lowering.kernel.values, i64::from(stream.lanes));
-        block.iter_mut().for_each(|side| side.extent = lowering.as_built.value(values, side.extent));
+        block.iter_mut().for_each(|side| side.extent = lowering.as_fixed.value(values, side.extent));
         let inner = |back: usize| block[1..].iter().rev().nth(back).map(|side| side.extent);
         let mut extents = [0, 1].map(|back| inner(back).unwrap_or_else(|| values.index(MOST_CELLS)));
         let chain = analysis.any_chain(stream.chain);
@@ -105,7 +105,7 @@ impl<'a, 'b> Builder<'a, 'b> {
 
     pub fn value(&mut self, poly: &Poly) -> Value {
         let value = poly.value(&mut self.lowering.kernel.values);
-        self.lowering.as_built.value(&mut self.lowering.kernel.values, value)
+        self.lowering.as_fixed.value(&mut self.lowering.kernel.values, value)
     }
 
     /// At the sizes that are planned for.
