@@ -7,12 +7,14 @@ mod dependence;
 mod graph;
 mod reduction;
 mod scan;
+mod wavefront;
 mod work;
 
 pub use dependence::Dependence;
 pub use graph::{Axis, Chain, Field, Reach, Stage, Tap, Time, Version};
 pub use reduction::{ReduceOp, Reduction};
 pub use scan::{Extreme, Scan, ScanKind, Scanned, scanned};
+pub use wavefront::{Wavefront, may_peel_heads};
 pub use work::{OpKind, Operations, Work, midpoint};
 
 use loopmill_affine::{Frame, Sizes, walk_scoped};
