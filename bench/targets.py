@@ -17,7 +17,7 @@ from tool import BenchError, Refusal, Sizes, add_options, find_loopmill, print_t
 
 SPEED_OVER_PEERS = {
     "cpu": {"heat2d": 1.3, "heat3d": 1.2, "wave3d": 1.1, "align": 5, "nbody": 0.95, "lu": 0.8, "matmul": 0.8},
-    "cuda": {"heat2d": 5.0, "heat3d": 1.8, "wave3d": 1.1},
+    "cuda": {"heat2d": 5.0, "heat3d": 1.8, "wave3d": 1.1, "nbody": 0.9, "lu": 0.5},
 }
 SPELLING_SIZES: list[Sizes] = [{"n": 8192, "steps": 16}, {"n": 8191, "steps": 16}, {"n": 6007, "steps": 13}]
 SPELLING_PAIRS = 7
