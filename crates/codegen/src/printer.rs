@@ -22,12 +22,16 @@ impl Schedule for InOrder {
     }
 }
 
+/// For the values that a function of the prelude computes: its name and its arguments.
+pub(crate) type Intrinsics<'a> = dyn Fn(&mut Values, Value) -> Option<(&'static str, Vec<Value>)> + 'a;
+
 /// The printed code reports a failed check by `LM_FAULT(number, detail)`, which its prelude must define.
 pub(crate) struct Printer<'a> {
     pub kernel: &'a Kernel,
     /// The kernel's values, and those that printing adds.
     pub values: Values,
     pub checks: Vec<Require>,
+    pub intrinsics: Option<&'a Intrinsics<'a>>,
     fixed: &'a Known,
     compile_in: Rewriter,
     text: String,
@@ -40,8 +44,8 @@ impl<'a> Printer<'a> {
     pub fn new(kernel: &'a Kernel, fixed: &'a Known) -> Self {
         let mut values = kernel.values.clone();
         let compile_in = Rewriter::with(fixed.iter().map(|(leaf, value)| (leaf, values.constant(value))));
-        let (checks, scopes) = (Vec::new(), vec![HashMap::new()]);
-        Self { kernel, values, checks, fixed, compile_in, text: String::new(), scopes, names: 0 }
+        let (checks, intrinsics, scopes) = (Vec::new(), None, vec![HashMap::new()]);
+        Self { kernel, values, checks, intrinsics, fixed, compile_in, text: String::new(), scopes, names: 0 }
     }
 
     pub fn fixed(&self) -> &'a Known {
@@ -143,6 +147,10 @@ impl<'a> Printer<'a> {
         }
         if let Some(scalar) = self.values.constant_of(value) {
             return literal(scalar);
+        }
+        if let Some((function, arguments)) = self.intrinsics.and_then(|of| of(&mut self.values, value)) {
+            let arguments: Vec<String> = arguments.into_iter().map(|argument| self.value(argument)).collect();
+            return self.define(value, &format!("{function}({})", arguments.join(", ")));
         }
         let operands: Vec<String> = self.values.op(value).operands().into_iter().map(|a| self.value(a)).collect();
         self.define(value, &expression(&self.values, value, &operands))

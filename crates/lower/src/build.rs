@@ -1,6 +1,6 @@
 //! Pieces of IR that several back ends add.
 
-use loopmill_ir::{Array, ArrayId, If, Kernel, Merge, Span, Stmt, Storage, Type, Value, Values};
+use loopmill_ir::{Array, ArrayId, BinOp, Block, If, Kernel, Merge, Span, Stmt, Storage, Type, Value, Values};
 
 /// A new local array of `length` elements.
 pub(crate) fn local_array(kernel: &mut Kernel, name: &str, element: Type, length: i64, span: Span) -> ArrayId {
@@ -18,4 +18,21 @@ pub(crate) fn defining(
         leaves.into_iter().map(|(result, value)| Merge { then: value, otherwise: value, result }).collect();
     let cond = values.bool(true);
     (!merges.is_empty()).then_some(Stmt::If(If { cond, then: Vec::new(), otherwise: Vec::new(), merges, span }))
+}
+
+/// A branch with one arm.
+pub(crate) fn when(cond: Value, then: Block, span: Span) -> Stmt {
+    Stmt::If(If { cond, then, otherwise: Vec::new(), merges: Vec::new(), span })
+}
+
+/// `start + count * size`.
+pub(crate) fn plus_times(values: &mut Values, start: Value, count: Value, size: i64) -> Value {
+    let skipped = values.binary_int(BinOp::Mul, count, size);
+    values.binary(BinOp::Add, start, skipped)
+}
+
+/// The pieces of this `size` that `count`, which is not negative, makes.
+pub(crate) fn rounded_up(values: &mut Values, count: Value, size: i64) -> Value {
+    let raised = values.binary_int(BinOp::Add, count, size - 1);
+    values.binary_int(BinOp::Div, raised, size)
 }

@@ -41,7 +41,7 @@ pub struct Settings {
     pub table: Option<bool>,
     /// The independent part of a serial loop gets a loop of its own.
     pub fission: Option<bool>,
-    /// Reciprocal roots are estimated and refined, and functions such as `exp` run in vectors.
+    /// Reciprocals and their roots are estimated and refined, and functions such as `exp` run in vectors.
     pub refine: Option<bool>,
     /// A GPU runs the outer control itself.
     pub resident: Option<bool>,

@@ -1,11 +1,13 @@
 //! A function whose loops are dealt out to threads and blocks.
 
-use super::combiner;
+use super::scatter::{self, Target};
+use super::{combiner, wave};
 use crate::expression::{c_type, literal};
 use crate::printer::{Printer, Schedule};
 use loopmill_ir::{Kernel, Loop, Stmt, walk};
-use loopmill_lower::gpu::{self, Copies, Design, Function};
+use loopmill_lower::gpu::{self, Barrier, Copies, Design, Function};
 use loopmill_plan::gpu::Over;
+use std::collections::BTreeSet;
 use std::slice;
 
 /// Ends all threads of a block or none, even while another block reports a failed check.
@@ -17,17 +19,29 @@ struct Threads<'a> {
     function: &'a Function,
     /// All threads of a block are at the same statement with the same values.
     together: bool,
+    targets: &'a [Target],
 }
 
 pub(super) fn print(printer: &mut Printer, design: &Design, function: &Function) {
     printer.bind(design.block_number, "(long long)blockIdx.x");
-    printer.block(&function.body, &mut Threads { design, function, together: function.threads > 1 });
+    printer.bind(design.block_count, "(long long)gridDim.x");
+    printer.bind(design.thread_number, "(long long)threadIdx.x");
+    let mut in_rows = BTreeSet::new();
+    walk(&function.body, &mut |stmt| {
+        let unrolled = stmt.as_loop().filter(|looped| design.unrolled.contains_key(&looped.index));
+        in_rows.extend(unrolled.into_iter().flat_map(|looped| Kernel::touched_by(&looped.body)));
+    });
+    for array in function.arrays.intersection(&in_rows).filter(|array| !function.copies.contains_key(array)) {
+        let name = printer.array(*array);
+        printer.line(format!("{name} = (decltype(+{name}))__builtin_assume_aligned({name}, 16);"));
+    }
+    printer.block(&function.body, &mut Threads { design, function, together: function.threads > 1, targets: &[] });
 }
 
 /// Whether the threads of `function` may pass each other values through its arrays.
 pub(super) fn meets(design: &Design, function: &Function) -> bool {
     let is_dealt_to_all = |stmt: &Stmt| schedule(design, stmt).is_some_and(|own| own.1.spread.over == Over::Grid);
-    function.threads > 1 && !function.body.iter().any(is_dealt_to_all)
+    function.is_resident || function.threads > 1 && !function.body.iter().any(is_dealt_to_all)
 }
 
 fn schedule<'a>(design: &'a Design, stmt: &'a Stmt) -> Option<(&'a Loop, &'a gpu::Schedule)> {
@@ -45,8 +59,33 @@ impl Schedule for Threads<'_> {
             let is_team = schedule.spread.over == Over::Team;
             let strands = is_team && self.may_strand(&rest[..1]);
             let meets = strands || is_team && stores(&rest[0]);
-            self.between_barriers(printer, meets, |printer| self.deal(printer, looped, schedule));
+            self.between_barriers(printer, meets, |printer| match self.design.waves.get(&looped.index) {
+                Some(waving) => wave::print(printer, waving, looped, self.function.threads),
+                None => self.deal(printer, looped, schedule),
+            });
             strands.then(|| printer.line(END_TOGETHER));
+            return 1;
+        }
+        let index = rest[0].as_loop().map(|looped| looped.index);
+        if let Some(barrier) = index.and_then(|index| self.design.barriers.get(&index)) {
+            printer.line(if *barrier == Barrier::Card { "lm_meet(lm_faults);" } else { "__syncthreads();" });
+            return 1;
+        }
+        if let (Stmt::Loop(looped), Some(times)) = (&rest[0], index.and_then(|index| self.design.unrolled.get(&index)))
+        {
+            printer.hoist(rest[0].all_operands());
+            let (variables, head) = (printer.carried_variables(looped), printer.loop_head(looped));
+            printer.line(format!("#pragma unroll {times}"));
+            printer.open(head);
+            printer.trip(looped, &variables, self);
+            printer.close();
+            return 1;
+        }
+        if let Stmt::Declare(array) = rest[0]
+            && let Some(offset) = self.function.shared.get(&array)
+        {
+            let (ty, name) = (c_type(printer.kernel[array].element), printer.array(array));
+            printer.line(format!("{ty} *const {name} = ({ty} *)(lm_shared + {offset});"));
             return 1;
         }
         if let Stmt::Declare(array) = rest[0] {
@@ -64,6 +103,9 @@ impl Schedule for Threads<'_> {
         if alone > 0 {
             self.first_thread(printer, &rest[..alone]);
             self.may_strand(&rest[..alone]).then(|| printer.line(END_TOGETHER));
+        } else if let Some(target) = self.target_of(&rest[0]) {
+            target.access(printer, &rest[0]);
+            return 1;
         }
         alone
     }
@@ -74,9 +116,16 @@ impl Threads<'_> {
         format!("blockIdx.x * {}LL + threadIdx.x", self.function.threads)
     }
 
+    fn target_of(&self, stmt: &Stmt) -> Option<&Target> {
+        self.targets.iter().find(|target| stmt.access().is_some_and(|access| access.array == target.array))
+    }
+
     fn has_dealing(&self, stmt: &Stmt) -> bool {
         let mut found = false;
-        walk(slice::from_ref(stmt), &mut |stmt| found |= schedule(self.design, stmt).is_some());
+        walk(slice::from_ref(stmt), &mut |stmt| {
+            let is_barrier = stmt.as_loop().is_some_and(|looped| self.design.barriers.contains_key(&looped.index));
+            found |= is_barrier || schedule(self.design, stmt).is_some();
+        });
         found
     }
 
@@ -110,6 +159,19 @@ impl Threads<'_> {
         results.iter().zip(&shared).for_each(|(&result, name)| _ = printer.define(result, name));
     }
 
+    /// How many statements at the start of a trip only load, or define its indices.
+    fn leading_loads(&self, printer: &Printer, looped: &Loop) -> usize {
+        let currents = looped.carried.iter().map(|carried| carried.current).collect();
+        let leads = |stmt: &&Stmt| match stmt {
+            Stmt::Load { .. } => self.target_of(stmt).is_none(),
+            Stmt::If(branch) if branch.then.is_empty() && branch.otherwise.is_empty() => {
+                printer.values.leaves(stmt.operands()).is_disjoint(&currents)
+            }
+            _ => false,
+        };
+        looped.body.iter().take_while(leads).count()
+    }
+
     fn deal(&self, printer: &mut Printer, looped: &Loop, schedule: &gpu::Schedule) {
         let (spread, threads) = (schedule.spread, self.function.threads);
         let blocks = printer.value(self.function.blocks);
@@ -118,7 +180,7 @@ impl Threads<'_> {
             Over::Grid => {
                 (format!("blockIdx.x * {}LL + threadIdx.x", threads * lanes), format!("{blocks} * {}", threads * lanes))
             }
-            Over::Blocks => ("blockIdx.x".to_owned(), blocks),
+            Over::Blocks | Over::Tiles => ("blockIdx.x".to_owned(), blocks),
             Over::Team => ("threadIdx.x".to_owned(), (threads * lanes).to_string()),
         };
         let bound = looped.bound().expect("an independent loop is counted");
@@ -129,13 +191,14 @@ impl Threads<'_> {
             printer.line(format!("{} {name} = {};", c_type(ty), literal(op.identity(ty))));
             shares.push(name);
         }
-        let (round, inner) = (printer.fresh("round"), Self { together: spread.over == Over::Blocks, ..*self });
+        let scatters = self.design.scatters.get(&looped.index);
+        let own = scatters.map_or(Vec::new(), |scatters| scatter::begin(printer, scatters, threads));
+        let (round, targets) = (printer.fresh("round"), [&own, self.targets].concat());
+        let inner = Threads { together: spread.over == Over::Blocks, targets: &targets, ..*self };
         let cells = |printer: &mut Printer, unroll: u32, test: &str| {
             printer.line(format!("#pragma unroll {unroll}"));
             printer.open(format!("for (int lane = 0; lane < {lanes}{test}; lane++)"));
             printer.define(looped.index, &format!("{round} + lane * {threads}"));
-            printer.trip(looped, &shares, &mut { inner });
-            printer.close();
         };
         printer.open(format!("for (long long {round} = {start} + {first}; {round} < {bound}; {round} += {stride})"));
         if lanes == 1 {
@@ -144,12 +207,30 @@ impl Threads<'_> {
         } else {
             // Without a test between them, all cells' loads are in flight together.
             printer.open(format!("if ({round} + {} < {bound})", (lanes - 1) * threads));
+            let (ahead, rest) = looped.body.split_at(inner.leading_loads(printer, looped));
+            let results: Vec<_> = ahead.iter().flat_map(Stmt::results).collect();
+            let mut kept = Vec::new();
+            for &result in &results {
+                let name = printer.fresh("ahead");
+                printer.line(format!("{} {name}[{lanes}];", c_type(printer.values.ty(result))));
+                kept.push(name + "[lane]");
+            }
             cells(printer, lanes, "");
+            printer.block(ahead, &mut { inner });
+            printer.assign(&kept, results.iter().copied());
+            printer.close();
+            cells(printer, lanes, "");
+            results.into_iter().zip(kept).for_each(|(result, text)| printer.bind(result, text));
+            printer.trip(&Loop { body: rest.to_vec(), ..looped.clone() }, &shares, &mut { inner });
+            printer.close();
             printer.otherwise();
             cells(printer, 1, &format!(" && {round} + lane * {threads} < {bound}"));
+            printer.trip(looped, &shares, &mut { inner });
+            printer.close();
             printer.close();
         }
         printer.close();
+        own.iter().for_each(|target| target.end(printer, threads));
         for ((carried, &op), share) in looped.carried.iter().zip(&schedule.gather).zip(shares) {
             let combine = combiner(printer, op, printer.values.ty(carried.result));
             let of_block =

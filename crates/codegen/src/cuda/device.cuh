@@ -4,8 +4,8 @@
 
 extern __shared__ __align__(16) char lm_shared[];
 
-/* The first check that fails. The others still see zero. */
-struct lm_record { int site_after; long long detail; };
+/* The first check that fails. The others still see zero. Resident blocks count their `arrivals` at barriers. */
+struct lm_record { int site_after; unsigned arrivals; long long detail; };
 
 #define LM_FAULT(site, value) do { \
     if (atomicCAS(&lm_faults->site_after, 0, (site) + 1) == 0) lm_faults->detail = (value); \
@@ -66,6 +66,12 @@ template <int threads, class T, class Combine> LM_INLINE T lm_gather(T x, Combin
     if (threadIdx.x % 32 == 0)
         parts[threadIdx.x / 32] = x;
     __syncthreads();
+    if constexpr (threads >= 256 && (threads & (threads - 1)) == 0) {
+        x = parts[threadIdx.x % (threads / 32)];
+        for (int apart = threads / 64; apart > 0; apart /= 2)
+            x = combine(x, (T)__shfl_xor_sync(LM_ALL, +x, apart));
+        return (T)__shfl_sync(LM_ALL, +x, 0);
+    }
     x = parts[0];
     for (int warp = 1; warp < threads / 32; warp++)
         x = combine(x, parts[warp]);

@@ -14,10 +14,11 @@ struct Host<'a> {
 /// The functions must have been printed, so that their checks are known.
 pub(super) fn print(printer: &mut Printer, design: &Design) {
     let mut host = Host { design, may_fault: !printer.checks.is_empty() };
-    let shared: String = design.functions.iter().map(|own| format!("{}, ", shared_bytes(design, own))).collect();
-    printer.line(format!("static const uint32_t lm_shared_bytes[] = {{{shared}0}};"));
+    let entry = |own: &Function| format!("{{{}, {}}}, ", shared_bytes(design, own), own.is_resident);
+    let functions: String = design.functions.iter().map(entry).collect();
+    printer.line(format!("static const struct lm_function lm_functions[] = {{{functions}{{0, false}}}};"));
     let (bytes, count) = (design.workspace_bytes, design.functions.len());
-    printer.line(format!("const struct lm_needs loopmill_needs = {{{bytes}u, {count}, lm_shared_bytes}};\n"));
+    printer.line(format!("const struct lm_needs loopmill_needs = {{{bytes}u, {count}, lm_functions}};\n"));
     printer.open("void loopmill_kernel(void *const *scalars, void *const *arrays, const lm_host *host)");
     printer.line("const struct lm_gpu *gpu = host->gpu;");
     printer.line("uint64_t lm_faults = gpu->workspace;");
@@ -34,7 +35,7 @@ pub(super) fn print(printer: &mut Printer, design: &Design) {
 }
 
 fn shared_bytes(design: &Design, function: &Function) -> i64 {
-    function.pass.map_or(0, |(stream, pass)| {
+    function.pass.map_or(function.shared_bytes as i64, |(stream, pass)| {
         let streaming = &design.streams[stream];
         streaming.itinerary.passes[pass].shared_bytes(&streaming.flow, &streaming.stream)
     })
@@ -54,7 +55,9 @@ impl Host<'_> {
         for &value in &function.arguments {
             arguments.push(format!("&({}){{{}}}", c_type(printer.values.ty(value)), printer.value(value)));
         }
-        let (blocks, threads, arguments) = (printer.value(function.blocks), function.threads, arguments.join(", "));
+        let blocks =
+            if function.is_resident { function.most_blocks.to_string() } else { printer.value(function.blocks) };
+        let (threads, arguments) = (function.threads, arguments.join(", "));
         printer.line(format!(
             "if (!gpu->launch(gpu->context, {number}, {blocks}, {threads}, (void *[]){{{arguments}}})) return;"
         ));

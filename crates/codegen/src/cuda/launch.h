@@ -6,10 +6,16 @@ struct lm_gpu {
     bool (*read)(void *context, void *to, uint64_t from, uint64_t bytes);
 };
 
+/* The blocks of a resident function run all at once, so the card may be given fewer. */
+struct lm_function {
+    uint32_t shared_bytes;
+    bool is_resident;
+};
+
 struct lm_needs {
     uint64_t workspace_bytes;
     uint32_t kernels;
-    const uint32_t *shared_bytes;
+    const struct lm_function *functions;
 };
 
 #define LM_FAULT(site, detail) host->fault(site, detail)

@@ -3,27 +3,52 @@
 mod block;
 mod host;
 mod pass;
+mod scatter;
 mod tile;
 mod walk;
+mod wave;
 
 use crate::expression::c_type;
 use crate::printer::Printer;
 use crate::{Generated, HOST_HEADER};
 use loopmill_analysis::ReduceOp;
-use loopmill_ir::{ArrayId, Kernel, Type, Value};
+use loopmill_ir::{ArrayId, BinOp, Kernel, Math, Op, Scalar, Type, Value, Values};
 use loopmill_lower::gpu::{Design, Function};
 
 pub fn generate(design: &Design) -> Generated {
+    let intrinsics = |values: &mut Values, value| intrinsic(design, values, value);
     let mut printer = Printer::new(&design.kernel, &design.fixed);
+    printer.intrinsics = Some(&intrinsics);
     printer.tables("__device__ const");
     for (number, function) in design.functions.iter().enumerate() {
         printer.line("");
         print_function(&mut printer, design, number, function);
     }
-    let device_source = [include_str!("device.cuh"), &printer.take_text()].join("\n");
+    let device_source =
+        [include_str!("device.cuh"), include_str!("blocks.cuh"), include_str!("reciprocals.cuh"), &printer.take_text()]
+            .join("\n");
+    printer.intrinsics = None;
     host::print(&mut printer, design);
     let source = [HOST_HEADER, include_str!("launch.h"), &printer.take_text()].join("\n");
     Generated { source, flags: Vec::new(), device_source: Some(device_source), checks: printer.checks }
+}
+
+fn intrinsic(design: &Design, values: &mut Values, value: Value) -> Option<(&'static str, Vec<Value>)> {
+    if let Some(root) = design.roots.get(&value) {
+        return Some((if root.is_never_subnormal { "lm_root_of_normal" } else { "lm_root" }, vec![root.operand]));
+    }
+    match values.op(value).clone() {
+        _ if !design.refines || values.ty(value) != Type::F32 => None,
+        Op::Call(Math::Sqrt, operands) => Some(("lm_sqrt", operands)),
+        Op::Binary(BinOp::Div, a, b) => match values.constant_of(b).map(|divisor| divisor.as_f64() as f32) {
+            None => Some(("lm_divide", vec![a, b])),
+            Some(divisor) if divisor.is_normal() && divisor.recip().is_normal() && divisor.to_bits() << 9 != 0 => {
+                Some(("lm_divide_with", vec![a, b, values.constant(Scalar::float(Type::F32, divisor.recip().into()))]))
+            }
+            Some(_) => None,
+        },
+        _ => None,
+    }
 }
 
 fn print_function(printer: &mut Printer, design: &Design, number: usize, function: &Function) {
@@ -32,7 +57,7 @@ fn print_function(printer: &mut Printer, design: &Design, number: usize, functio
     let names: Vec<String> = function.arguments.iter().map(|&value| fresh_for(printer, value)).collect();
     let typed = function.arguments.iter().zip(&names);
     parameters.extend(typed.map(|(&value, name)| format!("const {} {name}", c_type(printer.values.ty(value)))));
-    let resident = function.pass.map(|(stream, _)| format!(", {}", design.streams[stream].stream.resident));
+    let resident = function.together.map(|blocks| format!(", {blocks}"));
     let bounds = format!("__launch_bounds__({}{})", function.threads, resident.unwrap_or_default());
     printer.open(format!("extern \"C\" __global__ void {bounds} lm_kernel_{number}({})", parameters.join(", ")));
     function.arguments.iter().zip(names).for_each(|(&value, name)| printer.bind(value, name));
@@ -41,7 +66,7 @@ fn print_function(printer: &mut Printer, design: &Design, number: usize, functio
         printer.line(if waits { block::END_TOGETHER } else { "if (lm_faults->site_after) return;" });
     }
     match function.pass {
-        Some((stream, pass)) => pass::print(printer, &design.streams[stream], pass),
+        Some((stream, pass)) => pass::print(printer, &design.streams[stream], pass, &function.body),
         None => block::print(printer, design, function),
     }
     printer.close();

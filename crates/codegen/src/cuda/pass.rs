@@ -5,10 +5,16 @@ use super::tile::Tile;
 use super::walk::Walk;
 use crate::expression::{c_type, literal};
 use crate::printer::{InOrder, Printer};
+use loopmill_ir::Stmt;
 use loopmill_lower::gpu::{Cell, Streaming, Within};
 use loopmill_plan::gpu::stream::{Pass, Runs, X, Y, Z};
 
-pub(super) fn print(printer: &mut Printer, streaming: &Streaming, number: usize) {
+/// The `loads` fetch the scalars that earlier functions have left.
+pub(super) fn print(printer: &mut Printer, streaming: &Streaming, number: usize, loads: &[Stmt]) {
+    if !loads.is_empty() {
+        printer.block(loads, &mut InOrder);
+        printer.hoist(streaming.bodies(number).into_iter().flatten().flat_map(Stmt::all_operands));
+    }
     let pass = &streaming.itinerary.passes[number];
     let done = printer.value(streaming.steps_done);
     printer.line(format!("const long long steps_done = {done};"));

@@ -1,7 +1,8 @@
-//! A folder with its own cache in which to call `loopmill`. It never sees a GPU, so results are the same everywhere.
+//! A folder with its own cache in which to call `loopmill`. It hides any GPU, so results are the same everywhere.
 
 use loopmill_data::{Array, Element};
 use serde_json::Value;
+use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -24,6 +25,8 @@ void heat(int n, int steps, float a[n][n], float b[n][n])
 pub struct Sandbox {
     folder: TempDir,
     compiler: Option<PathBuf>,
+    binary: OsString,
+    environment: Vec<(&'static str, OsString)>,
 }
 
 pub struct Ran {
@@ -34,7 +37,14 @@ pub struct Ran {
 
 impl Sandbox {
     pub fn new() -> Self {
-        Self { folder: TempDir::new().unwrap(), compiler: None }
+        let (binary, environment) = (env!("CARGO_BIN_EXE_loopmill").into(), vec![("CUDA_VISIBLE_DEVICES", "".into())]);
+        Self { folder: TempDir::new().unwrap(), compiler: None, binary, environment }
+    }
+
+    /// One that sees the card, or what stands in for it in this `environment`.
+    #[allow(dead_code, reason = "only the CUDA tests have a card")]
+    pub fn with_card(self, binary: OsString, environment: Vec<(&'static str, OsString)>) -> Self {
+        Self { binary, environment, ..self }
     }
 
     /// With `source` as `kernel.c`.
@@ -76,9 +86,9 @@ impl Sandbox {
 
     /// `line` is split at spaces.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_loopmill"));
+        let mut command = Command::new(&self.binary);
         command.args(line.split_whitespace()).current_dir(self.folder.path());
-        command.env("LOOPMILL_CACHE", self.path("cache")).env("CUDA_VISIBLE_DEVICES", "");
+        command.env("LOOPMILL_CACHE", self.path("cache")).envs(self.environment.iter().cloned());
         command.envs(self.compiler.iter().map(|compiler| ("CC", compiler)));
         command
     }

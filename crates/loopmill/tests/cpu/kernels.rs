@@ -31,7 +31,7 @@ pub fn root() -> PathBuf {
     std::env::var_os("LOOPMILL_TEST_ROOT").map_or(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), PathBuf::from)
 }
 
-fn binary() -> OsString {
+pub fn binary() -> OsString {
     std::env::var_os("LOOPMILL_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_loopmill").into())
 }
 

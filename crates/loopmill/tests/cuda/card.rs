@@ -30,13 +30,17 @@ fn build_emulator(folder: &Path) {
     std::fs::copy(sources.join("device.h"), folder.join("device.h")).unwrap();
     for (library, files) in [("libcuda.so", &["driver.c", "threads.c"][..]), ("libnvrtc.so", &["nvrtc.c"])] {
         let mut cc = Command::new("cc");
-        cc.current_dir(&sources).args(["-O2", "-shared", "-fPIC"]).args(files).arg("-ldl");
+        cc.current_dir(&sources).args(["-O2", "-shared", "-fPIC"]).args(files).args(["-ldl", "-pthread"]);
         assert!(cc.arg("-o").arg(folder.join(library)).status().unwrap().success(), "{library} was not built");
     }
 }
 
 pub fn is_real() -> bool {
     EMULATION.is_empty()
+}
+
+pub fn environment() -> Vec<(&'static str, OsString)> {
+    EMULATION.clone()
 }
 
 pub fn on_card(trials: impl IntoIterator<Item = Trial>) -> Vec<Trial> {

@@ -19,7 +19,7 @@ fn an_index_from_data_is_checked_under_every_mapping() {
             for (int i = 0; i < n; i++)
                 out[i] = few[at[i]];
         }";
-    for plan in ["--set level=none", "--set window=off --set units=1", "--set window=on", ""] {
+    for plan in ["--set level=none", "--set window=off --set units=1", "--set window=on", "--set resident=on", ""] {
         let messages = refusal(source, &format!("--no-check {plan}"));
         assert!(messages.contains("kernel.c:4") && messages.contains("`few`"), "{plan}: {messages}");
     }
@@ -36,8 +36,25 @@ fn a_failed_check_ends_the_threads_that_wait_for_its_result() {
                 while (a[7] < 50) {{ {body} }}
             }}"
         );
-        let messages = refusal(&source, "--no-check --timeout=20");
-        assert!(messages.contains("kernel.c:3") && messages.contains("outside `few`"), "{messages}");
+        for plan in ["", "--set resident=on --set units=2"] {
+            let messages = refusal(&source, &format!("--no-check --timeout=20 {plan}"));
+            assert!(messages.contains("kernel.c:3") && messages.contains("outside `few`"), "{messages}");
+        }
+    }
+}
+
+#[test]
+fn keys_and_the_cells_of_a_wavefront_are_checked() {
+    let scatter = "for (int i = 0; i < n; i++) few[at[i]]++;";
+    let wave =
+        "for (int i = 1; i < n; i++) for (int j = 1; j < n; j++) a[i][j] = a[i - 1][j] ^ a[i][j - 1] ^ few[at[j]];";
+    for body in [scatter, wave] {
+        let source = format!("// args: n=90\nvoid f(int n, const int at[n], int few[50], int a[n][n]) {{\n{body} }}");
+        for resident in ["on", "off"] {
+            let messages =
+                refusal(&source, &format!("--no-check --timeout=20 --set skew=on --set resident={resident}"));
+            assert!(messages.contains("kernel.c:3") && messages.contains("outside `few`"), "{messages}");
+        }
     }
 }
 

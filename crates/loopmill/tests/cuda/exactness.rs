@@ -9,7 +9,7 @@ use std::ops::Range;
 use tempfile::TempDir;
 
 /// Small enough that the kernels' own sizes cross several tiles, chunks and passes.
-const PLANS: [&str; 8] = [
+const PLANS: [&str; 10] = [
     "--set window=off --set units=2",
     "--set depth=3 --set tile=7 --set lanes=1 --set units=2",
     "--set depth=2 --set tile=5x12 --set strip=16 --set units=3",
@@ -18,16 +18,18 @@ const PLANS: [&str; 8] = [
     "--set depth=1 --set tile=3x8 --set strip=8 --set units=1",
     "--set window=on --set lanes=4",
     "--set level=none",
+    "--set resident=on --set units=2 --set lanes=2 --set split=on --set scatter=on --set sift=on",
+    "--set skew=on --set pairs=on --set block=8 --set lanes=1 --set resident=off",
 ];
 
 /// Functions such as `exp` are the card's own.
-fn is_exact(outcome: &Result<Value, String>) -> bool {
+pub fn is_exact(outcome: &Result<Value, String>) -> bool {
     is_identical(outcome)
         || outcome.as_ref().is_ok_and(|result| result["check"] == "close" && is_real())
         || outcome.as_ref().is_err_and(|messages| messages.contains("a GPU has no `long double`"))
 }
 
-fn assert_exact(trials: Vec<Trial>) {
+pub fn assert_exact(trials: Vec<Trial>) {
     assert_all(&on_card(trials), is_exact);
 }
 
@@ -59,6 +61,9 @@ fn random_trials(seeds: Range<u64>, folder: &TempDir) -> Vec<Trial> {
         };
         let depth = if seed % 4 == 1 { format!("--set depth={}", random.between(2, 5)) } else { String::new() };
         let (lanes, units) = (random.between(1, 4), random.between(1, 4));
+        let techniques =
+            ["resident", "skew", "pairs", "split", "scatter", "sift"].into_iter().filter(|_| random.between(0, 1) == 1);
+        let plan = techniques.fold(plan, |plan, key| format!("{plan} --set {key}=on"));
         (Kernel::at(path), format!("--exact {plan} {depth} --set lanes={lanes} --set units={units}"))
     };
     seeds.map(trial).collect()

@@ -2,11 +2,18 @@
 
 mod card;
 mod checks;
+mod data_targets;
 mod exactness;
 #[path = "../random/generate.rs"]
 mod generate;
 #[path = "../cpu/kernels.rs"]
 mod kernels;
 mod plans;
+#[path = "../commands/reference_data.rs"]
+mod reference_data;
+#[path = "../commands/sandbox.rs"]
+#[expect(dead_code, reason = "only the reference data use it here")]
+mod sandbox;
+mod techniques;
 #[path = "../cpu/trials.rs"]
 mod trials;

@@ -92,7 +92,7 @@ impl Lowering<'_> {
                 partials: self.workspace("partials", reduction.ty, partials, stage.span),
             });
         }
-        self.compile_in.apply(&mut self.kernel.values, &mut body);
+        self.compile_in.apply(&mut self.design.kernel.values, &mut body);
         let coordinates = flow.axes.map(|axis| match stage.axes[axis?] {
             Axis::Loop { index, .. } => Some(index),
             _ => None,
@@ -106,7 +106,7 @@ impl Lowering<'_> {
     }
 
     fn only_element(&mut self, array: ArrayId, source: &Source) -> Access {
-        Access::new(array, vec![self.kernel.values.index(0)], source.stage.span)
+        Access::new(array, vec![self.design.kernel.values.index(0)], source.stage.span)
     }
 
     fn keep_stores(&mut self, source: &Source, body: &mut Block) {
@@ -145,13 +145,13 @@ impl Lowering<'_> {
         *interior = interior.meet(domain);
         let mut varying: BTreeSet<Value> = coordinates.into_iter().flatten().collect();
         walk(&body, &mut |stmt| varying.extend(stmt.defines()));
-        let mut sample = self.fixed.clone();
+        let mut sample = self.design.fixed.clone();
         for (index, range) in coordinates.iter().zip(&grid.0).filter_map(|(index, range)| Some(((*index)?, range))) {
             sample.set(index, Scalar::int(Type::I64, range.start.midpoint(range.end).into()));
         }
         for (axis, index) in coordinates.into_iter().enumerate().filter_map(|(axis, index)| Some((axis, index?))) {
             let (values, roots) =
-                (&mut self.kernel.values, body.iter().flat_map(Stmt::all_operands).collect::<Vec<_>>());
+                (&mut self.design.kernel.values, body.iter().flat_map(Stmt::all_operands).collect::<Vec<_>>());
             let found = Interior::of(values, roots, index, &varying, &sample, margin(axis).max(1));
             let numbers = |ends: &[Value]| ends.iter().map(|&end| values.int_of(end)).collect::<Option<Vec<i64>>>();
             if let (Some(starts), Some(bounds)) = (numbers(&found.starts), numbers(&found.bounds)) {
@@ -166,7 +166,7 @@ impl Lowering<'_> {
     fn cell(&mut self, source: &Source, mut body: Block) -> Cell {
         let (mut window, mut served) = (BTreeMap::new(), Rewriter::default());
         self.serve_loads(source, &mut body, &mut window, &mut served);
-        served.apply(&mut self.kernel.values, &mut body);
+        served.apply(&mut self.design.kernel.values, &mut body);
         let loads = source.stage.taps.iter().zip(&source.part.windowed).any(|(_, windowed)| !windowed);
         Cell { body, window: window.into_iter().map(|(neighbour, leaf)| (leaf, neighbour)).collect(), loads }
     }
@@ -199,15 +199,16 @@ impl Lowering<'_> {
             for (offset, tests) in candidates {
                 let candidate = match source.own(tap.field).filter(|_| offset == [0; 3]) {
                     Some(own) => {
-                        let (result, access) = (self.kernel.values.leaf_like(*result), self.only_element(own, source));
+                        let (result, access) =
+                            (self.design.kernel.values.leaf_like(*result), self.only_element(own, source));
                         block.push(Stmt::Load { result, access });
                         result
                     }
                     None => *window
                         .entry(Neighbour { field: tap.field, offset })
-                        .or_insert_with(|| self.kernel.values.leaf_like(*result)),
+                        .or_insert_with(|| self.design.kernel.values.leaf_like(*result)),
                 };
-                let values = &mut self.kernel.values;
+                let values = &mut self.design.kernel.values;
                 chosen = Some(chosen.map_or(candidate, |other| {
                     tests.into_iter().fold(candidate, |value, test| values.select(test, value, other))
                 }));
@@ -234,7 +235,7 @@ impl Lowering<'_> {
             return vec![(reach.lo, None)];
         }
         let coordinate = self.fix(coordinate);
-        let values = &mut self.kernel.values;
+        let values = &mut self.design.kernel.values;
         let subscript = served.value(values, subscript);
         let offset = Poly::of(values, subscript) - Poly::of(values, coordinate);
         if let Some(offset) = offset.as_constant() {

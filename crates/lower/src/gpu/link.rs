@@ -1,58 +1,58 @@
 //! How scalars reach the functions and the host: as arguments, or through slots in the card's memory.
 
-use super::{Design, Function, Lowering, Streaming};
+use super::{Design, Function, Lowering};
 use loopmill_ir::{Access, ArrayId, Block, Kernel, Op, Span, Stmt, Storage, Type, Value, Values, walk};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 impl Lowering<'_> {
     pub(super) fn link(&mut self, host: &mut Block) {
-        let mut on_host = self.kernel.values.leaves(host.iter().flat_map(Stmt::all_operands));
-        let needs: Vec<BTreeSet<Value>> = self.functions.iter().map(|function| self.free_leaves(function)).collect();
-        on_host.extend(self.functions.iter().zip(&needs).filter(|(own, _)| own.pass.is_some()).flat_map(|own| own.1));
+        let on_host = self.design.kernel.values.leaves(host.iter().flat_map(Stmt::all_operands));
+        let needs: Vec<BTreeSet<Value>> =
+            self.design.functions.iter().map(|function| self.free_leaves(function)).collect();
         let mut slots: BTreeMap<Value, Access> = BTreeMap::new();
-        let mut fetches = vec![Vec::new(); self.functions.len()];
+        let mut fetches = vec![Vec::new(); self.design.functions.len()];
         for (at, fetches) in fetches.iter_mut().enumerate() {
-            let (span, body) = (self.functions[at].span, std::mem::take(&mut self.functions[at].body));
+            let (span, body) = (self.design.functions[at].span, std::mem::take(&mut self.design.functions[at].body));
             let imported = needs[at].iter().filter(|leaf| !on_host.contains(leaf));
             let load = |&result: &Value| Some(Stmt::Load { result, access: slots.get(&result)?.clone() });
             let mut linked: Block = imported.filter_map(load).collect();
-            let cells = self.functions[at].pass.map_or(Vec::new(), |(stream, pass)| self.streams[stream].bodies(pass));
+            let cells = self.design.functions[at]
+                .pass
+                .map_or(Vec::new(), |(stream, pass)| self.design.streams[stream].bodies(pass));
             let may_spin = cells.into_iter().chain([&body]).any(has_uncounted_loop);
-            (self.functions[at].may_spin, self.functions[at].heeds_faults) = (may_spin, may_spin || !linked.is_empty());
+            (self.design.functions[at].may_spin, self.design.functions[at].heeds_faults) =
+                (may_spin, may_spin || !linked.is_empty());
             let mut exported: Vec<Value> = body.iter().flat_map(Stmt::results).collect();
             exported.retain(|leaf| on_host.contains(leaf) || needs.iter().any(|needs| needs.contains(leaf)));
             linked.extend(body);
             for value in exported {
-                let slot = self.workspace("slot", self.kernel.values.ty(value), 1, span);
-                let access = Access::new(slot, vec![self.kernel.values.index(0)], span);
+                let slot = self.workspace("slot", self.design.kernel.values.ty(value), 1, span);
+                let access = Access::new(slot, vec![self.design.kernel.values.index(0)], span);
                 linked.push(Stmt::Store { access: access.clone(), value });
                 fetches.extend(on_host.contains(&value).then(|| Stmt::Load { result: value, access: access.clone() }));
                 slots.insert(value, access);
             }
-            self.functions[at].body = linked;
+            self.design.functions[at].body = linked;
             self.place_declared(at);
-            let (roots, inner) = self.uses(&self.functions[at]);
-            self.functions[at].arguments = arguments(&self.kernel.values, roots, &inner);
-            self.functions[at].arrays = self.given_arrays(&self.functions[at]);
+            self.unroll_gathering(at);
+            let (roots, inner) = self.design.uses(&self.design.functions[at]);
+            self.design.functions[at].arguments = arguments(&self.design.kernel.values, roots, &inner);
+            self.design.functions[at].arrays = self.given_arrays(&self.design.functions[at]);
         }
         self.fetch_after_launches(host, &fetches);
     }
 
-    fn uses(&self, function: &Function) -> (Vec<Value>, BTreeSet<Value>) {
-        uses(function, &self.streams, self.block_number)
-    }
-
     fn free_leaves(&self, function: &Function) -> BTreeSet<Value> {
-        let (roots, inner) = self.uses(function);
-        &self.kernel.values.leaves(roots) - &inner
+        let (roots, inner) = self.design.uses(function);
+        &self.design.kernel.values.leaves(roots) - &inner
     }
 
     fn given_arrays(&self, function: &Function) -> BTreeSet<ArrayId> {
         let mut arrays = Kernel::touched_by(&function.body);
         let mut blocks = vec![&function.body];
         if let Some((stream, pass)) = function.pass {
-            arrays.extend(self.streams[stream].arrays(pass));
-            blocks.extend(self.streams[stream].bodies(pass));
+            arrays.extend(self.design.streams[stream].arrays(pass));
+            blocks.extend(self.design.streams[stream].bodies(pass));
         }
         for block in blocks {
             walk(block, &mut |stmt| {
@@ -62,14 +62,14 @@ impl Lowering<'_> {
             });
         }
         arrays.extend(function.copies.keys());
-        arrays.retain(|&array| !matches!(self.kernel[array].storage, Storage::Table(_)));
+        arrays.retain(|&array| !matches!(self.design.kernel[array].storage, Storage::Table(_)));
         arrays
     }
 
     fn fetch_after_launches(&self, host: &mut Block, fetches: &[Block]) {
         for mut stmt in std::mem::take(host) {
             stmt.blocks_mut().into_iter().for_each(|inner| self.fetch_after_launches(inner, fetches));
-            let function = stmt.as_loop().and_then(|looped| self.launches.get(&looped.index)).copied();
+            let function = stmt.as_loop().and_then(|looped| self.design.launches.get(&looped.index)).copied();
             host.push(stmt);
             host.extend(function.into_iter().flat_map(|function| fetches[function].iter().cloned()));
         }
@@ -81,7 +81,7 @@ impl Design {
     pub fn long_double(&self) -> Option<Span> {
         let values = &self.kernel.values;
         let has_one = |function: &&Function| {
-            let (roots, inner) = uses(function, &self.streams, self.block_number);
+            let (roots, inner) = self.uses(function);
             let varying = values.cone(roots.clone()).into_iter().filter(|&value| values.depends_on(value, &inner));
             let mut held =
                 varying.flat_map(|value| values.op(value).operands().into_iter().chain([value])).chain(roots);
@@ -89,32 +89,30 @@ impl Design {
         };
         self.functions.iter().find(has_one).map(|function| function.span)
     }
+
+    /// The values that `function` uses, and the leaves that it defines.
+    fn uses(&self, function: &Function) -> (Vec<Value>, BTreeSet<Value>) {
+        let (mut roots, mut blocks) = (vec![function.blocks], vec![&function.body]);
+        let mut inner = BTreeSet::from([self.block_number, self.block_count, self.thread_number]);
+        if let Some((stream, pass)) = function.pass {
+            roots.extend(self.streams[stream].roots(pass));
+            inner.extend(self.streams[stream].cell_leaves());
+            blocks.extend(self.streams[stream].bodies(pass));
+        }
+        for block in blocks {
+            walk(block, &mut |stmt| {
+                roots.extend(stmt.operands());
+                inner.extend(stmt.defines());
+            });
+        }
+        (roots, inner)
+    }
 }
 
 fn has_uncounted_loop(block: &Block) -> bool {
     let mut found = false;
     walk(block, &mut |stmt| found |= stmt.as_loop().is_some_and(|looped| looped.bound().is_none()));
     found
-}
-
-/// The values that `function` uses, and the leaves that it defines.
-fn uses(function: &Function, streams: &[Streaming], block_number: Value) -> (Vec<Value>, BTreeSet<Value>) {
-    let (mut roots, mut inner, mut blocks) = (vec![function.blocks], BTreeSet::from([block_number]), Vec::new());
-    match function.pass {
-        Some((stream, pass)) => {
-            roots.extend(streams[stream].roots(pass));
-            inner.extend(streams[stream].cell_leaves());
-            blocks.extend(streams[stream].bodies(pass));
-        }
-        None => blocks.push(&function.body),
-    }
-    for block in blocks {
-        walk(block, &mut |stmt| {
-            roots.extend(stmt.operands());
-            inner.extend(stmt.defines());
-        });
-    }
-    (roots, inner)
 }
 
 /// The leaves behind `roots` that are not `inner`. Whatever floats do with those alone is done once, by the host.

@@ -1,20 +1,31 @@
 //! A GPU plan carried out: a program for the host, and the functions that it launches.
 
 mod cell;
+mod dense;
 mod fold;
 mod link;
+mod loads;
+mod pairs;
+mod resident;
+mod rewrite;
+mod roots;
 mod spread;
 mod stream;
+mod wave;
 mod workspace;
 
 pub use cell::{Cell, Neighbour, StageCells, Total, Within};
+pub use rewrite::rewrite;
+pub use roots::Root;
 pub use stream::{Home, Streaming};
-pub use workspace::Copies;
+pub use wave::Waving;
+pub use workspace::{Copies, Scattered};
 
 use crate::build::local_array;
 use loopmill_analysis::{Analysis, ReduceOp};
 use loopmill_ir::{Array, ArrayId, Block, End, Kernel, Known, Loop, Rewriter, Span, Stmt, Storage, Type, Value, walk};
-use loopmill_plan::gpu::{Plan, Spread};
+use loopmill_plan::gpu::{Plan, Resident, Spread};
+use resident::Owner;
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Debug)]
@@ -29,8 +40,18 @@ pub struct Design {
     /// By each loop's index. Other loops run as written.
     pub schedules: BTreeMap<Value, Schedule>,
     pub streams: Vec<Streaming>,
-    /// The leaf for a block's place in its launch.
+    /// These four are by a loop's index too. A barrier is an empty loop.
+    pub waves: BTreeMap<Value, Waving>,
+    pub scatters: BTreeMap<Value, BTreeMap<ArrayId, Scattered>>,
+    pub unrolled: BTreeMap<Value, u32>,
+    pub barriers: BTreeMap<Value, Barrier>,
+    pub roots: BTreeMap<Value, Root>,
+    /// Other quotients and square roots of floats come from refined reciprocals.
+    pub refines: bool,
+    /// The leaves for a block's place in its launch, for their number, and for a thread's place in its block.
     pub block_number: Value,
+    pub block_count: Value,
+    pub thread_number: Value,
     /// Where local arrays begin in the workspace.
     pub offsets: BTreeMap<ArrayId, u64>,
     pub workspace_bytes: u64,
@@ -44,7 +65,7 @@ pub struct Function {
     pub threads: u32,
     /// Outside the loops with a schedule, all threads of a block go through it together, and one of them stores.
     pub body: Block,
-    /// Instead of a body: a position in [`Design::streams`], and one among that stream's passes.
+    /// After the body: a position in [`Design::streams`], and one among that stream's passes.
     pub pass: Option<(usize, usize)>,
     /// What the host computes for it,
     pub arguments: Vec<Value>,
@@ -52,6 +73,13 @@ pub struct Function {
     pub arrays: BTreeSet<ArrayId>,
     /// The arrays that it declares, but that lie in the workspace.
     pub copies: BTreeMap<ArrayId, Copies>,
+    /// Where those lie that are in shared memory, and how much of that it needs.
+    pub shared: BTreeMap<ArrayId, u64>,
+    pub shared_bytes: u64,
+    /// All its blocks run at once. There may be fewer than `most_blocks`.
+    pub is_resident: bool,
+    /// The blocks that are to fit on a multiprocessor together, if its registers must be limited for that.
+    pub together: Option<u32>,
     /// It could run wild after an earlier function has failed a check.
     pub heeds_faults: bool,
     /// It has a loop that only data can end.
@@ -65,32 +93,59 @@ pub struct Schedule {
     pub gather: Vec<ReduceOp>,
 }
 
+/// Which threads wait for each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Barrier {
+    Block,
+    Card,
+}
+
 pub fn lower(analysis: &Analysis, plan: &Plan) -> Design {
-    let mut kernel = analysis.kernel.clone();
-    let fixed = compiled_in(analysis, plan);
+    let analysis = plan.subject(analysis);
+    let (mut kernel, fixed) = (analysis.kernel.clone(), compiled_in(analysis, plan));
+    let [block_number, block_count, thread_number] =
+        ["block", "blocks", "thread"].map(|name| kernel.values.leaf(Type::I64, name));
     let mut lowering = Lowering {
         analysis,
         plan,
         compile_in: Rewriter::with(fixed.iter().map(|(leaf, value)| (leaf, kernel.values.constant(value)))),
-        block_number: kernel.values.leaf(Type::I64, "block"),
-        kernel,
-        fixed,
         on_device: BTreeSet::new(),
-        functions: Vec::new(),
-        launches: BTreeMap::new(),
-        schedules: BTreeMap::new(),
-        streams: Vec::new(),
+        resident: None,
+        owners: BTreeMap::new(),
+        returns: Vec::new(),
+        design: Design {
+            kernel,
+            fixed,
+            functions: Vec::new(),
+            launches: BTreeMap::new(),
+            schedules: BTreeMap::new(),
+            streams: Vec::new(),
+            waves: BTreeMap::new(),
+            scatters: BTreeMap::new(),
+            unrolled: BTreeMap::new(),
+            barriers: BTreeMap::new(),
+            roots: BTreeMap::new(),
+            refines: plan.refines,
+            block_number,
+            block_count,
+            thread_number,
+            offsets: BTreeMap::new(),
+            workspace_bytes: 0,
+        },
     };
-    let mut body = lowering.host(&analysis.kernel.body);
-    lowering.compile_in.apply(&mut lowering.kernel.values, &mut body);
+    let mut body = Vec::new();
+    match plan.resident.get(&None) {
+        Some(&resident) => lowering.resident(&analysis.kernel.body, resident, analysis.kernel.span, &mut body),
+        None => body = lowering.host(&analysis.kernel.body),
+    }
+    lowering.compile_in.apply(&mut lowering.design.kernel.values, &mut body);
     lowering.link(&mut body);
-    let (offsets, workspace_bytes) = lowering.lay_out();
-    let Lowering { kernel, fixed, functions, launches, schedules, streams, block_number, .. } = lowering;
-    let kernel = Kernel { body, ..kernel };
-    Design { kernel, fixed, functions, launches, schedules, streams, block_number, offsets, workspace_bytes }
+    (lowering.design.offsets, lowering.design.workspace_bytes) = lowering.lay_out();
+    lowering.design.kernel.body = body;
+    lowering.design
 }
 
-/// Whatever sizes an array, and the integers that size loops; all integers if a stream was planned around them.
+/// Whatever sizes an array, and the integers that size loops; all integers if there is a stream or a wavefront.
 fn compiled_in(analysis: &Analysis, plan: &Plan) -> Known {
     let kernel = &analysis.kernel;
     let mut sizes: Vec<Value> =
@@ -101,23 +156,26 @@ fn compiled_in(analysis: &Analysis, plan: &Plan) -> Known {
         _ => sizes.extend(stmt.access().into_iter().flat_map(|access| &access.subscripts)),
     });
     let leaves = kernel.values.leaves(sizes);
-    let counts = |leaf| kernel.values.ty(leaf).is_int() && (leaves.contains(&leaf) || !plan.streams.is_empty());
+    let counts = |leaf| {
+        kernel.values.ty(leaf).is_int()
+            && (leaves.contains(&leaf) || !plan.streams.is_empty() || !plan.waves.is_empty())
+    };
     analysis.sizes.only(|leaf| of_arrays.contains(&leaf) || counts(leaf))
 }
 
 struct Lowering<'a> {
     analysis: &'a Analysis,
     plan: &'a Plan,
-    kernel: Kernel,
-    fixed: Known,
     compile_in: Rewriter,
-    block_number: Value,
     /// The leaves that a function defines for later statements.
     on_device: BTreeSet<Value>,
-    functions: Vec<Function>,
-    launches: BTreeMap<Value, usize>,
-    schedules: BTreeMap<Value, Schedule>,
-    streams: Vec<Streaming>,
+    /// The grid that takes the host's place here.
+    resident: Option<Resident>,
+    /// By the index of each loop that it deals out.
+    owners: BTreeMap<Value, BTreeMap<ArrayId, Owner>>,
+    /// The launches that bring fields home after the host's current loop.
+    returns: Block,
+    design: Design,
 }
 
 impl Lowering<'_> {
@@ -128,12 +186,24 @@ impl Lowering<'_> {
             if self.plan.launches(self.analysis, stmt) {
                 self.launch_alone(std::mem::take(&mut waiting), &mut host);
                 match (stream, self.plan.spread_of(stmt), stmt) {
+                    (.., Stmt::Loop(looped))
+                        if let (None, Some(own)) = (self.resident, self.plan.resident_at(stmt)) =>
+                    {
+                        self.resident(&block[..1], own, looped.span, &mut host);
+                    }
+                    (.., Stmt::Loop(outer)) if let Some(blocking) = self.plan.blocking_of(stmt) => {
+                        self.dense(outer, blocking, &mut host)
+                    }
                     (Some(stream), ..) => waiting = self.stream(stream, &mut host),
                     (_, Some(spread), Stmt::Loop(outer)) => waiting = self.grid(outer, spread, &mut host),
+                    (.., Stmt::Loop(outer)) if let Some(wave) = self.plan.wave_of(stmt) => {
+                        host.push(self.wave(outer, wave))
+                    }
                     _ => {
-                        let mut control = stmt.clone();
+                        let (mut control, outer_returns) = (stmt.clone(), std::mem::take(&mut self.returns));
                         control.blocks_mut().into_iter().for_each(|inner| *inner = self.host(inner));
                         host.push(control);
+                        host.extend(std::mem::replace(&mut self.returns, outer_returns));
                     }
                 }
                 self.on_device.extend(waiting.iter().flat_map(Stmt::results));
@@ -150,9 +220,9 @@ impl Lowering<'_> {
     }
 
     fn needs_the_card(&self, stmt: &Stmt) -> bool {
-        let mut needs = !self.kernel.values.leaves(stmt.all_operands()).is_disjoint(&self.on_device);
+        let mut needs = !self.design.kernel.values.leaves(stmt.all_operands()).is_disjoint(&self.on_device);
         walk(std::slice::from_ref(stmt), &mut |stmt| {
-            needs |= stmt.access().is_some() || self.plan.spread_of(stmt).is_some();
+            needs |= stmt.access().is_some() || self.plan.deals(stmt);
         });
         needs
     }
@@ -162,17 +232,17 @@ impl Lowering<'_> {
         let Some(span) = body.iter().find_map(Stmt::span) else { return };
         let mut threads = 1;
         walk(&body, &mut |stmt| {
-            let schedule = stmt.as_loop().and_then(|looped| self.schedules.get(&looped.index));
+            let schedule = stmt.as_loop().and_then(|looped| self.design.schedules.get(&looped.index));
             threads = schedule.map_or(threads, |schedule| schedule.spread.threads.max(threads));
         });
-        let one = self.kernel.values.index(1);
+        let one = self.design.kernel.values.index(1);
         let function = self.function(body, (one, 1), threads, span);
         host.push(self.launch(function));
     }
 
     fn function(&mut self, mut body: Block, (blocks, most_blocks): (Value, u32), threads: u32, span: Span) -> usize {
-        self.compile_in.apply(&mut self.kernel.values, &mut body);
-        self.functions.push(Function {
+        self.compile_in.apply(&mut self.design.kernel.values, &mut body);
+        self.design.functions.push(Function {
             span,
             blocks,
             most_blocks,
@@ -182,30 +252,47 @@ impl Lowering<'_> {
             arguments: Vec::new(),
             arrays: BTreeSet::new(),
             copies: BTreeMap::new(),
+            shared: BTreeMap::new(),
+            shared_bytes: 0,
+            is_resident: false,
+            together: None,
             heeds_faults: false,
             may_spin: false,
         });
-        self.functions.len() - 1
+        self.design.functions.len() - 1
     }
 
     fn launch(&mut self, function: usize) -> Stmt {
-        let Function { blocks, span, .. } = self.functions[function];
-        let (index, start) = (self.kernel.values.leaf(Type::I64, "launch"), self.kernel.values.index(0));
-        self.launches.insert(index, function);
-        Stmt::Loop(Loop { index, start, end: End::Before(blocks), carried: Vec::new(), body: Vec::new(), span })
+        let Function { blocks, span, is_resident, .. } = self.design.functions[function];
+        let mut mark = self.mark("launch", span);
+        mark.end = End::Before(if is_resident { mark.start } else { blocks });
+        self.design.launches.insert(mark.index, function);
+        Stmt::Loop(mark)
+    }
+
+    fn barrier(&mut self, barrier: Barrier, span: Span) -> Stmt {
+        let mark = self.mark("barrier", span);
+        self.design.barriers.insert(mark.index, barrier);
+        Stmt::Loop(mark)
+    }
+
+    /// An empty loop, which stands for something else.
+    fn mark(&mut self, name: &str, span: Span) -> Loop {
+        let (index, start) = (self.design.kernel.values.leaf(Type::I64, name), self.design.kernel.values.index(0));
+        Loop { index, start, end: End::Before(start), carried: Vec::new(), body: Vec::new(), span }
     }
 
     fn fix(&mut self, value: Value) -> Value {
-        self.compile_in.value(&mut self.kernel.values, value)
+        self.compile_in.value(&mut self.design.kernel.values, value)
     }
 
     fn workspace(&mut self, name: &str, element: Type, length: i64, span: Span) -> ArrayId {
-        local_array(&mut self.kernel, name, element, length, span)
+        local_array(&mut self.design.kernel, name, element, length, span)
     }
 
     /// A local array with the shape and view of `array`.
     fn twin(&mut self, array: ArrayId) -> ArrayId {
-        let twin = Array { storage: Storage::Local, ..self.kernel[array].clone() };
-        self.kernel.add_array(twin)
+        let twin = Array { storage: Storage::Local, ..self.design.kernel[array].clone() };
+        self.design.kernel.add_array(twin)
     }
 }

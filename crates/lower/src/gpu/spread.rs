@@ -1,6 +1,6 @@
 //! A nest as one loop over its cells, and the way from the cells' shares to its results.
 
-use super::{Lowering, Schedule};
+use super::{Lowering, Scattered, Schedule};
 use crate::build::defining;
 use loopmill_analysis::ReduceOp;
 use loopmill_ir::{Access, BinOp, Block, Carried, Cmp, End, If, Loop, Merge, Stmt, Type, Value};
@@ -14,6 +14,10 @@ impl Lowering<'_> {
     /// Launches the nest at `outer`. Gives the statements that then define its results, for a single block.
     pub(super) fn grid(&mut self, outer: &Loop, spread: Spread, host: &mut Block) -> Block {
         let nest = Nest::of(self.analysis, outer, spread.loops);
+        if spread.over == Over::Tiles {
+            let groups = self.pairs(&nest, spread);
+            return self.launch_cells(groups, Spread { lanes: 1, ..spread }, Vec::new(), host);
+        }
         let gathering = nest.gathering(self.analysis, self.plan.exact).expect("the plan spreads only such nests");
         let mut cells = self.flattened(&nest, spread);
         let length = nest.cells(self.analysis).unwrap_or_default();
@@ -44,20 +48,22 @@ impl Lowering<'_> {
         let each = if spread.over == Over::Grid { i64::from(spread.threads * spread.lanes) } else { 1 };
         let steps =
             [(BinOp::Add, each - 1), (BinOp::Div, each), (BinOp::Min, spread.most_blocks.into()), (BinOp::Max, 1)];
-        let blocks = steps.iter().fold(count, |value, &(op, by)| self.kernel.values.binary_int(op, value, by));
+        let blocks = steps.iter().fold(count, |value, &(op, by)| self.design.kernel.values.binary_int(op, value, by));
+        let (blocks, most_blocks) =
+            self.resident.map_or((blocks, spread.most_blocks), |own| (self.design.block_count, own.blocks));
         let (mut body, mut finish) = (Vec::new(), Vec::new());
         for (carried, &op) in cells.carried.iter_mut().zip(&gather) {
-            let (whole, ty) = (*carried, self.kernel.values.ty(carried.result));
-            let partials = self.workspace("partials", ty, spread.most_blocks.into(), span);
-            carried.initial = self.kernel.values.constant(op.identity(ty));
-            carried.result = self.kernel.values.leaf_like(whole.result);
+            let (whole, ty) = (*carried, self.design.kernel.values.ty(carried.result));
+            let partials = self.workspace("partials", ty, most_blocks.into(), span);
+            carried.initial = self.design.kernel.values.constant(op.identity(ty));
+            carried.result = self.design.kernel.values.leaf_like(whole.result);
             let at = |subscript| Access::new(partials, vec![subscript], span);
-            body.push(Stmt::Store { access: at(self.block_number), value: carried.result });
+            body.push(Stmt::Store { access: at(self.design.block_number), value: carried.result });
             finish.push(self.total(op, (whole.initial, whole.result), blocks, |_, block| at(block)));
         }
-        self.schedules.insert(cells.index, Schedule { spread, gather });
+        self.design.schedules.insert(cells.index, Schedule { spread, gather });
         body.insert(0, Stmt::Loop(cells));
-        let function = self.function(body, (blocks, spread.most_blocks), spread.threads, span);
+        let function = self.function(body, (blocks, most_blocks), spread.threads, span);
         host.push(self.launch(function));
         finish
     }
@@ -71,8 +77,10 @@ impl Lowering<'_> {
                     unreachable!("a team gathers only what may be reordered")
                 };
                 let cells = self.flattened(&nest, spread);
-                self.schedules.insert(cells.index, Schedule { spread, gather });
+                self.design.schedules.insert(cells.index, Schedule { spread, gather });
                 *stmt = Stmt::Loop(cells);
+            } else if let (Some(wave), Stmt::Loop(outer)) = (self.plan.wave_of(stmt), &*stmt) {
+                *stmt = self.wave(outer, wave);
             } else {
                 stmt.blocks_mut().into_iter().for_each(|inner| *inner = self.with_teams(std::mem::take(inner)));
             }
@@ -88,41 +96,34 @@ impl Lowering<'_> {
         count: Value,
         at: impl FnOnce(&mut Self, Value) -> Access,
     ) -> Stmt {
-        let index = self.kernel.values.leaf(Type::I64, "part");
+        let index = self.design.kernel.values.leaf(Type::I64, "part");
         let access = at(self, index);
-        let (values, span) = (&mut self.kernel.values, access.span);
+        let (values, span) = (&mut self.design.kernel.values, access.span);
         let (current, partial) = (values.leaf_like(result), values.leaf_like(result));
         let carried = vec![Carried { initial, current, next: op.combine(values, current, partial), result }];
-        let spread = Spread {
-            over: Over::Team,
-            loops: 1,
-            fastest: 0,
-            grain: 1,
-            threads: FINISHING_THREADS,
-            lanes: 4,
-            most_blocks: 1,
-        };
-        self.schedules.insert(index, Schedule { spread, gather: vec![op] });
+        let spread = Spread { lanes: 4, ..Spread::of(Over::Team, FINISHING_THREADS) };
+        self.design.schedules.insert(index, Schedule { spread, gather: vec![op] });
         let body = vec![Stmt::Load { result: partial, access }];
         Stmt::Loop(Loop { index, start: values.index(0), end: End::Before(count), carried, body, span })
     }
 
-    fn trips(&mut self, looped: &Loop) -> Value {
+    pub(super) fn trips(&mut self, looped: &Loop) -> Value {
         let bound = looped.bound().expect("an independent loop is counted");
-        let trips = self.kernel.values.binary(BinOp::Sub, bound, looped.start);
-        let trips = self.kernel.values.binary_int(BinOp::Max, trips, 0);
+        let trips = self.design.kernel.values.binary(BinOp::Sub, bound, looped.start);
+        let trips = self.design.kernel.values.binary_int(BinOp::Max, trips, 0);
         self.fix(trips)
     }
 
     /// Widens the `range` of a loop to multiples of `grain`, and keeps `cells` to those that it had.
     fn widen(&mut self, range: &mut Loop, grain: i64, cells: &mut Loop) {
-        let ends = [Some(range.start), range.bound()].map(|end| self.kernel.values.evaluate_int(end?, &self.fixed));
+        let ends = [Some(range.start), range.bound()]
+            .map(|end| self.design.kernel.values.evaluate_int(end?, &self.design.fixed));
         let [Some(start), Some(bound)] = ends else { return };
         let (wide_start, wide_bound) = (start - start.rem_euclid(grain), bound + (-bound).rem_euclid(grain));
         if (wide_start, wide_bound) == (start, bound) {
             return;
         }
-        let values = &mut self.kernel.values;
+        let values = &mut self.design.kernel.values;
         let [start, bound, wide_start, wide_bound] =
             [start, bound, wide_start, wide_bound].map(|end| values.index(end));
         (range.start, range.end) = (wide_start, End::Before(wide_bound));
@@ -138,16 +139,28 @@ impl Lowering<'_> {
     }
 
     fn flattened(&mut self, nest: &Nest, spread: Spread) -> Loop {
-        let mut cells = Loop { body: self.with_teams(nest.body()), carried: nest.carried(), ..*nest.loops[0] };
+        let scatters = self.plan.rewritten.as_ref().map(|own| own.scatters_of(nest)).unwrap_or_default();
+        let body = self.with_teams(nest.body());
+        let body = if spread.over == Over::Grid { self.loads_first(body, scatters.keys().copied()) } else { body };
+        let mut cells = Loop { body, carried: nest.carried(), ..*nest.loops[0] };
         let mut order: Vec<Loop> =
             nest.loops.iter().map(|own| Loop { body: Vec::new(), carried: Vec::new(), ..**own }).collect();
         self.widen(&mut order[spread.fastest], spread.grain.into(), &mut cells);
-        if let [only] = &order[..] {
+        order[spread.fastest..].rotate_left(1);
+        let cells = self.counted_as_one(&order, cells);
+        let direct = |(array, scatter)| (array, Scattered { scatter, copies: 0, offset: 0 });
+        self.design.scatters.insert(cells.index, scatters.into_iter().map(direct).collect());
+        self.owners.insert(cells.index, self.owners(nest, spread));
+        cells
+    }
+
+    /// `cells` as one loop over the ranges in this `order`, whose indices it defines.
+    pub(super) fn counted_as_one(&mut self, order: &[Loop], cells: Loop) -> Loop {
+        if let [only] = order {
             return Loop { start: only.start, end: only.end, ..cells };
         }
-        order[spread.fastest..].rotate_left(1);
         let extents: Vec<Value> = order.iter().map(|looped| self.trips(looped)).collect();
-        let values = &mut self.kernel.values;
+        let values = &mut self.design.kernel.values;
         let count = extents[1..].iter().fold(extents[0], |count, &extent| values.binary(BinOp::Mul, count, extent));
         // A GPU divides 64-bit numbers in software.
         let narrow = values.int_of(count).is_some_and(|count| u32::try_from(count).is_ok());

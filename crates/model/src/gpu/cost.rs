@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 
 /// From one launch to the next, when the host does not wait for them.
 pub(super) const LAUNCH_SECONDS: f64 = 3e-6;
+/// For resident blocks to wait for each other.
+pub(super) const MEETING_SECONDS: f64 = 1.5e-6;
 /// For the host to wait for the card and read a number.
 pub(super) const FETCH_SECONDS: f64 = 12e-6;
 pub(super) const MEMORY_LATENCY_CYCLES: f64 = 700.0;
@@ -33,6 +35,8 @@ pub(super) struct Cost {
     /// The seconds for which all of the memory, and all multiprocessors, would be busy.
     pub memory: f64,
     pub compute: f64,
+    /// The seconds that go to launches, and to the host's waits.
+    pub overhead: f64,
 }
 
 impl Cost {
@@ -42,17 +46,27 @@ impl Cost {
 
     /// A launch whose `bounds` overlap, though never wholly.
     pub fn launch(bounds: &[(Limit, f64)], memory: f64, compute: f64) -> Self {
+        Self::after(LAUNCH_SECONDS, bounds, memory, compute)
+    }
+
+    /// The same work, after another `overhead`.
+    pub fn after(overhead: f64, bounds: &[(Limit, f64)], memory: f64, compute: f64) -> Self {
         let limit = bounds.iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(Limit::Latency, |bound| bound.0);
         let seconds = bounds.iter().map(|bound| bound.1.powi(4)).sum::<f64>().powf(0.25);
-        let mut cost = Self { memory, compute, ..Self::of(limit, seconds) };
-        cost.add(&Self::of(Limit::Latency, LAUNCH_SECONDS), 1.0);
+        let mut cost = Self { memory, compute, overhead, ..Self::of(limit, seconds) };
+        cost.add(&Self::of(Limit::Latency, overhead), 1.0);
         cost
+    }
+
+    pub fn idle(overhead: f64) -> Self {
+        Self::after(overhead, &[], 0.0, 0.0)
     }
 
     pub fn add(&mut self, other: &Self, times: f64) {
         other.waits.iter().for_each(|(&limit, seconds)| *self.waits.entry(limit).or_default() += seconds * times);
         self.memory += other.memory * times;
         self.compute += other.compute * times;
+        self.overhead += other.overhead * times;
     }
 
     pub fn seconds(&self) -> f64 {

@@ -1,48 +1,91 @@
 //! The choice of a plan for a GPU, and its cost. Each statement gets the cheapest of its plans.
 
 mod cost;
+mod dense;
 mod pass;
+mod resident;
 mod spread;
 mod stream;
+mod wave;
 
-use crate::{Estimate, Limit};
-use cost::{Card, Cost, FETCH_SECONDS, MOST_THREADS};
+use crate::Estimate;
+use cost::{Card, Cost, FETCH_SECONDS, LAUNCH_SECONDS, MOST_THREADS, RESIDENT_THREADS};
 use loopmill_analysis::Analysis;
 use loopmill_device::Gpu;
 use loopmill_ir::{Diagnostic, Kernel, Stmt, Type, Value, walk};
-use loopmill_plan::gpu::{Plan, Spread, WARP};
+use loopmill_lower::gpu::{lower, rewrite};
+use loopmill_plan::gpu::{Plan, Resident, Rewritten, Spread, WARP};
 use loopmill_plan::{Level, Settings};
 use std::slice;
+use std::sync::Arc;
 
 const MOST_LANES: u32 = 64;
 
+#[derive(Clone, Copy)]
 struct Planner<'a> {
     analysis: &'a Analysis,
+    rewritten: Option<&'a Rewritten>,
     card: Card<'a>,
     settings: &'a Settings,
+    /// The grid that takes the host's place here.
+    resident: Option<Resident>,
+    wavefronts: &'a wave::Wavefronts,
 }
 
 pub fn choose(analysis: &Analysis, gpu: &Gpu, settings: &Settings) -> Result<Plan, Diagnostic> {
-    let (planner, kernel) = (Planner { analysis, card: Card::new(gpu, analysis), settings }, &analysis.kernel);
+    let kernel = &analysis.kernel;
     if settings.lanes > Some(MOST_LANES) || settings.units > Some(MOST_THREADS / WARP) {
         let message = format!("a GPU takes at most {MOST_LANES} lanes, and {} units (warps)", MOST_THREADS / WARP);
         return Err(Diagnostic::new(kernel.span, message, "leave `lanes` and `units` to the compiler"));
     }
-    let plan = if settings.level() == Level::None { planner.plan_of([]) } else { planner.block(&kernel.body) };
-    if settings.depth > Some(1) && plan.streams.iter().all(|own| analysis.chains[own.chain].time.is_none()) {
-        return Err(planner.why_not_deep());
+    let mut plan = best_plan(analysis, gpu, settings)?;
+    // Parts and dense nests cost launches and trips through memory, which the rewriting cannot weigh.
+    let mut settings = settings.clone();
+    for is_dense in [true, false] {
+        let other = match plan.rewritten.as_deref() {
+            Some(own) if is_dense && settings.block.is_none() && !own.dense.is_empty() => {
+                Settings { block: Some(1), ..settings.clone() }
+            }
+            Some(own) if !is_dense && settings.split.is_none() && own.techniques.contains(&"split") => {
+                Settings { split: Some(false), ..settings.clone() }
+            }
+            _ => continue,
+        };
+        let without = best_plan(analysis, gpu, &other)?;
+        if estimate(analysis, &without, gpu).seconds <= estimate(analysis, &plan, gpu).seconds {
+            (plan, settings) = (without, other);
+        }
     }
-    if let Some(span) =
-        has_long_double(kernel).then(|| loopmill_lower::gpu::lower(analysis, &plan).long_double()).flatten()
-    {
+    if let Some(span) = has_long_double(kernel).then(|| lower(analysis, &plan).long_double()).flatten() {
         return Err(Diagnostic::new(span, "a GPU has no `long double`", "use `double`, or run with --target cpu"));
     }
     Ok(plan)
 }
 
+fn best_plan(analysis: &Analysis, gpu: &Gpu, settings: &Settings) -> Result<Plan, Diagnostic> {
+    let (rewritten, wavefronts) =
+        (rewrite(analysis, settings, gpu.multiprocessors * RESIDENT_THREADS), Default::default());
+    let planner = Planner::new(analysis, rewritten.as_ref(), gpu, settings, &wavefronts);
+    let (body, chains) = (&planner.analysis.kernel.body, &planner.analysis.chains);
+    let plan = match settings.level() {
+        Level::None => planner.plan_of([]),
+        _ => planner.perhaps_resident(planner.block(body), body, None),
+    };
+    if settings.depth > Some(1) && plan.streams.iter().all(|own| chains[own.chain].time.is_none()) {
+        return Err(planner.why_not_deep());
+    }
+    Ok(Plan { rewritten: rewritten.map(Arc::new), ..plan })
+}
+
 pub fn estimate(analysis: &Analysis, plan: &Plan, gpu: &Gpu) -> Estimate {
-    let settings = &Settings { exact: plan.exact, ..Settings::default() };
-    Planner { analysis, card: Card::new(gpu, analysis), settings }.price(plan, &analysis.kernel.body).estimate(gpu)
+    let (settings, wavefronts) =
+        (Settings { exact: plan.exact, refine: Some(plan.refines), ..Settings::default() }, Default::default());
+    let planner = Planner::new(analysis, plan.rewritten.as_deref(), gpu, &settings, &wavefronts);
+    let body = &planner.analysis.kernel.body;
+    plan.resident
+        .get(&None)
+        .map_or_else(|| planner.price(plan, body), |&own| planner.price_resident(plan, body, own))
+        .estimate(gpu)
 }
 
 fn has_long_double(kernel: &Kernel) -> bool {
@@ -50,9 +93,32 @@ fn has_long_double(kernel: &Kernel) -> bool {
     used.into_iter().any(|value| kernel.values.ty(value) == Type::LongDouble)
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    fn new(
+        analysis: &'a Analysis,
+        rewritten: Option<&'a Rewritten>,
+        gpu: &'a Gpu,
+        settings: &'a Settings,
+        wavefronts: &'a wave::Wavefronts,
+    ) -> Self {
+        let analysis = rewritten.map_or(analysis, |rewritten| &rewritten.analysis);
+        Self { analysis, rewritten, card: Card::new(gpu, analysis), settings, resident: None, wavefronts }
+    }
+
     fn plan_of<const N: usize>(&self, spread: [(Value, Spread); N]) -> Plan {
-        Plan { exact: self.settings.exact, spread: spread.into(), streams: Vec::new() }
+        let (exact, Gpu { multiprocessors, shared_bytes, .. }) = (self.settings.exact, self.card.gpu);
+        Plan {
+            exact,
+            refines: self.refines(),
+            spread: spread.into(),
+            multiprocessors: *multiprocessors,
+            shared_bytes: *shared_bytes,
+            ..Plan::default()
+        }
+    }
+
+    fn refines(&self) -> bool {
+        !self.settings.exact && self.settings.allows(self.settings.refine, Level::Basic)
     }
 
     fn block(&self, block: &[Stmt]) -> Plan {
@@ -66,6 +132,9 @@ impl Planner<'_> {
                 })
                 .filter_map(|(chain, own)| Some((self.best_stream(chain).ok()?, own)));
             let found = streams.find(|((_, cost), own)| {
+                if apart[at..at + own.statements].iter().any(|own| !own.0.blocked.is_empty()) {
+                    return false;
+                }
                 let is_forced = self.settings.tile.is_some()
                     || self.settings.strip.is_some()
                     || self.settings.window == Some(true)
@@ -85,6 +154,7 @@ impl Planner<'_> {
         let (chain, settings) = (&self.analysis.chains[chain], self.settings);
         let is_one_nest = chain.time.is_none() && chain.stages.len() == 1;
         settings.level() == Level::Advanced
+            && self.resident.is_none()
             && settings.window != Some(false)
             && (is_one_nest || settings.fuse != Some(false))
     }
@@ -92,15 +162,40 @@ impl Planner<'_> {
     /// The best plan that has no stream begin at `stmt`, and its seconds.
     fn statement(&self, stmt: &Stmt) -> (Plan, f64) {
         let (alone, mut inside) = (slice::from_ref(stmt), self.plan_of([]));
-        stmt.blocks().into_iter().for_each(|inner| inside.extend(self.block(inner)));
-        let mut plans = stmt.as_loop().map_or(Vec::new(), |looped| self.launches_of(looped));
-        // Forced choices are about launches, so they rule out a single block.
-        let is_forced = self.settings.lanes.or(self.settings.units).is_some() || self.settings.depth > Some(1);
-        if !is_forced || plans.is_empty() && !inside.launches(self.analysis, stmt) {
-            plans.extend([8 * WARP, MOST_THREADS].map(|threads| self.teams(alone, threads)));
+        let mut plans = stmt.as_loop().map_or(Vec::new(), |looped| self.blockings_of(looped));
+        if !plans.is_empty() {
+            return self.cheapest(plans, alone);
         }
-        plans.extend((!is_forced || plans.is_empty()).then_some(inside));
-        let priced = plans.into_iter().map(|plan| (self.price(&plan, alone).seconds(), plan));
+        stmt.blocks().into_iter().for_each(|inner| inside.extend(self.block(inner)));
+        if self.settings.block.is_some() && !inside.blocked.is_empty() {
+            return self.cheapest([inside], alone);
+        }
+        plans.extend(stmt.as_loop().into_iter().flat_map(|looped| self.launches_of(looped)));
+        let waves = stmt.as_loop().map_or(Vec::new(), |looped| self.waves_of(looped, None));
+        // Forced choices are about launches, so they rule out a single block.
+        let is_forced = self.settings.lanes.or(self.settings.units).is_some()
+            || self.settings.depth > Some(1)
+            || [self.settings.resident, self.settings.pairs, self.settings.skew].contains(&Some(true));
+        let must_skew = self.settings.skew == Some(true) && !waves.is_empty();
+        plans.extend(waves);
+        if !is_forced || plans.is_empty() && !inside.launches(self.analysis, stmt) {
+            let threads = self.resident.map_or(vec![8 * WARP, MOST_THREADS], |resident| vec![resident.threads]);
+            plans.extend(threads.into_iter().map(|threads| self.teams(alone, threads)));
+        }
+        let is_tied = stmt.as_loop().is_some_and(|looped| !self.analysis.role(looped).is_independent());
+        if !is_forced || plans.is_empty() || is_tied && !must_skew && inside.launches(self.analysis, stmt) {
+            plans.push(inside);
+        }
+        let control = stmt.as_loop().map(|looped| looped.index);
+        let plans = plans.into_iter().map(|plan| match control {
+            Some(index) if !plan.spread.contains_key(&index) => self.perhaps_resident(plan, alone, control),
+            _ => plan,
+        });
+        self.cheapest(plans, alone)
+    }
+
+    fn cheapest(&self, plans: impl IntoIterator<Item = Plan>, block: &[Stmt]) -> (Plan, f64) {
+        let priced = plans.into_iter().map(|plan| (self.price(&plan, block).seconds(), plan));
         priced.min_by(|a, b| a.0.total_cmp(&b.0)).map_or((self.plan_of([]), 0.0), |(seconds, plan)| (plan, seconds))
     }
 
@@ -115,6 +210,15 @@ impl Planner<'_> {
                     walk(&block[..taken], &mut |stmt| works |= stmt.access().is_some() || stmt.as_loop().is_some());
                     cost.add(&self.price_alone(plan, &block[..taken]), f64::from(u8::from(works)));
                 }
+                _ if let (None, Some(resident)) = (self.resident, plan.resident_at(stmt)) => {
+                    cost.add(&self.price_resident(plan, &block[..1], resident), 1.0);
+                }
+                (.., Stmt::Loop(outer)) if let Some(wave) = plan.wave_of(stmt) => {
+                    cost.add(&self.price_wave(outer, wave), 1.0)
+                }
+                (.., Stmt::Loop(outer)) if let Some(own) = plan.blocking_of(stmt) => {
+                    cost.add(&self.price_dense(outer, own), 1.0)
+                }
                 (Some(stream), ..) => {
                     cost.add(&self.price_stream(stream), 1.0);
                     taken = self.analysis.chains[stream.chain].statements;
@@ -123,13 +227,35 @@ impl Planner<'_> {
                 (.., Stmt::Loop(looped)) => {
                     let fetches = looped.bound().is_none() || !looped.carried.is_empty();
                     cost.add(&self.price(plan, &looped.body), self.trips(looped));
-                    cost.add(&Cost::of(Limit::Latency, if fetches { FETCH_SECONDS } else { 0.0 }), self.trips(looped));
+                    cost.add(&self.fetch(), if fetches { self.trips(looped) } else { 0.0 });
                 }
-                _ => stmt.blocks().into_iter().for_each(|inner| cost.add(&self.price(plan, inner), 1.0)),
+                _ => {
+                    stmt.blocks().into_iter().for_each(|inner| cost.add(&self.price(plan, inner), 1.0));
+                    let leaves = self.analysis.kernel.values.leaves(stmt.operands());
+                    cost.add(
+                        &self.fetch(),
+                        if leaves.into_iter().all(|leaf| self.is_steady(leaf)) { 0.0 } else { 1.0 },
+                    );
+                }
             }
             block = &block[taken.max(1)..];
         }
         cost
+    }
+
+    /// For the control to learn a number.
+    fn fetch(&self) -> Cost {
+        Cost::idle(if self.resident.is_some() { 0.0 } else { FETCH_SECONDS })
+    }
+
+    /// For all blocks to begin some work, and for a single one to go on from there.
+    fn starts(&self) -> (f64, f64) {
+        if self.resident.is_some() { (cost::MEETING_SECONDS, 0.0) } else { (LAUNCH_SECONDS, LAUNCH_SECONDS) }
+    }
+
+    /// Whether `leaf` is known without a look at data.
+    fn is_steady(&self, leaf: Value) -> bool {
+        self.analysis.loops.contains_key(&leaf) || self.analysis.sizes.known.get(leaf).is_some()
     }
 
     fn why_not_deep(&self) -> Diagnostic {

@@ -38,6 +38,7 @@ pub(super) struct Load {
     pub edge_slots: f64,
     /// Of a multiprocessor's one path to shuffles, shared memory and its cache, for a warp.
     path_cycles: f64,
+    stalls: f64,
 }
 
 impl Search<'_> {
@@ -50,7 +51,7 @@ impl Search<'_> {
         let (lanes, rows) = (i64::from(shape.lanes), i64::from(shape.rows));
         let (cells, flow) = ((lanes * rows) as f64, &self.flow);
         let words = |field: usize| (flow.layout(field).element.bytes() as f64 / 4.0).max(1.0);
-        let mut load = Load { registers: 0.0, slots: 10.0, edge_slots: 0.0, path_cycles: 0.0 };
+        let mut load = Load { registers: 0.0, slots: 10.0, edge_slots: 0.0, path_cycles: 0.0, stalls: 0.0 };
         let (mut in_hand, mut addresses) = (0.0_f64, 0.0_f64);
         for instance in &pass.instances {
             let part = &flow.parts[instance.stage];
@@ -73,6 +74,7 @@ impl Search<'_> {
             let keeps = instance.makes.values().any(|&made| pass.versions[made].outside != Some(Outside::Unused));
             let totals = self.chain().stages[instance.stage].reductions.len() as f64;
             load.registers += 2.0 * totals;
+            load.stalls += cells * self.stalls[instance.stage];
             load.slots += cells * (self.slots[instance.stage] + totals) + shuffled + borrowed / 3.0;
             load.edge_slots += cells * choices.sum::<f64>() + if keeps { made + cells / 2.0 + 2.0 } else { 0.0 };
             load.path_cycles += borrowed + shuffled;
@@ -139,14 +141,14 @@ impl Search<'_> {
         let slowed = straggling * if stream.lands || stream.ahead == 0 { 1.0 } else { WITHOUT_LANDING };
         let missed = HALO_MISSED * (1.0 + f64::from(stream.chunk) / DRIFT_PLANES).min(5.0);
         let mut cost = Cost::default();
-        for (visit, times) in itinerary.visits() {
+        for (visit, times) in itinerary.visits().take(if stream.alternates { 1 } else { usize::MAX }) {
             let (pass, load) = (&itinerary.passes[visit.pass], &loads[visit.pass]);
             let (first, last) = pass.walk();
             let planes =
                 ((i64::from(stream.chunk) + last - first) as u64).next_multiple_of(stream.unroll.into()) as f64;
             let (slots, a_cycle) = (load.slots + at_edges * load.edge_slots, planes * card.cycle_seconds);
             let compute = in_turn * warps * a_cycle * (slots / card.issue_width / SLOTS_FILLED).max(load.path_cycles);
-            let alone = (1.5 * slots)
+            let alone = (1.5 * slots + load.stalls * MEMORY_LATENCY_CYCLES)
                 .max(MEMORY_LATENCY_CYCLES / f64::from((stream.ahead + u32::from(stream.lands)).max(2) - 1));
             let waits = rounds * (a_cycle * alone + MEMORY_LATENCY_CYCLES * card.cycle_seconds);
             let bytes_of = |field: usize| {
@@ -171,7 +173,8 @@ impl Search<'_> {
             cost.add(&Cost::launch(&bounds, memory, busy), times as f64);
         }
         let finish = flow.steps as f64 * 100.0 * card.cycle_seconds + partials / card.bytes_a_second;
-        cost.add(&Cost::launch(&[(Limit::Latency, finish / 2.0)], 0.0, 0.0), if totals > 0 { 2.0 } else { 0.0 });
+        let launches = if totals == 0 { 0.0 } else { flow.steps.min(2) as f64 };
+        cost.add(&Cost::launch(&[(Limit::Latency, finish / 2.0)], 0.0, 0.0), launches);
         Some(cost)
     }
 }

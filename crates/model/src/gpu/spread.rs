@@ -4,8 +4,13 @@ use super::Planner;
 use super::cost::{Cost, MEMORY_LATENCY_CYCLES, RESIDENT_BLOCKS, RESIDENT_THREADS};
 use crate::Limit;
 use loopmill_affine::Poly;
-use loopmill_ir::{Access, Kernel, Loop, Stmt, Value, walk};
-use loopmill_plan::gpu::{Gathering, LARGEST_PRIVATE_BYTES, Nest, Over, Plan, Spread, WARP};
+use loopmill_analysis::OpKind;
+use loopmill_ir::{Access, Kernel, Loop, Stmt, Type, Value, walk};
+use loopmill_plan::Level;
+use loopmill_plan::gpu::pairs::{Pairs, TRIPS_A_TILE};
+use loopmill_plan::gpu::{
+    Gathering, LARGEST_COPIES_BYTES, LARGEST_PRIVATE_BYTES, Nest, Over, Plan, Scatter, Spread, WARP,
+};
 use std::collections::BTreeSet;
 
 /// For a loop whose trips depend on data.
@@ -16,23 +21,33 @@ const SECTOR_CELLS: u32 = 8;
 const UNEVEN_BLOCKS: f64 = 1.15;
 const USUAL_THREADS: u32 = 256;
 /// One thread's wait for a result, for a cached element, and for the rest of its block.
-const OPERATION_CYCLES: f64 = 4.0;
+pub(super) const OPERATION_CYCLES: f64 = 4.0;
 const ACCESS_CYCLES: f64 = 30.0;
 const BARRIER_CYCLES: f64 = 150.0;
 /// The cache cycles of a warp's access whose threads each touch another line.
 const SCATTERED_CYCLES: f64 = 16.0;
 /// What the copies of local arrays may take together.
-const LOCAL_ARRAYS_BYTES: f64 = (1 << 30) as f64;
+pub(super) const LOCAL_ARRAYS_BYTES: f64 = (1 << 30) as f64;
 /// A cell of so few slots leaves a thread too little to have in flight.
 const LIGHT_CELL_SLOTS: f64 = 100.0;
+
+/// A thread's loads along its own row, four elements at a time, against as many scattered ones.
+const ALONG_A_ROW: f64 = 0.5;
+/// The slots that the reciprocal of a square root saves.
+const QUICK_ROOT_SLOTS: f64 = 18.5;
+/// Waiting for their tiles costs a multiprocessor's pairs as much as the work of so many more warps.
+const WARPS_LOST_TO_TILES: f64 = 3.0;
+/// The threads of blocks that gather in copies of their own, for each multiprocessor.
+const GATHERING_THREADS: u32 = 1536;
+const MOST_PAIRED_LANES: u32 = 16;
 
 /// What one run of some statements asks of one warp, or of the warps of a team.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Demand {
     /// From start to end, with the multiprocessor to itself.
-    cycles: f64,
-    slots: f64,
-    cache_cycles: f64,
+    pub cycles: f64,
+    pub slots: f64,
+    pub cache_cycles: f64,
     scattered_cycles: f64,
 }
 
@@ -54,20 +69,59 @@ impl Planner<'_> {
         if !self.analysis.role(outer).is_independent() {
             return plans;
         }
-        let widest = Nest::of(self.analysis, outer, usize::MAX).loops.len();
+        let widest = Nest::of(self.analysis, outer, usize::MAX);
+        let (pairs, widest) = (self.pairs(&widest), widest.loops.len());
+        if !pairs.is_empty() && self.settings.pairs == Some(true) {
+            return pairs;
+        }
         for nest in (1..=widest).rev().map(|loops| Nest::of(self.analysis, outer, loops)) {
             let Some(gathering) = nest.gathering(self.analysis, self.settings.exact) else { continue };
             let spread = self.spread(&nest, &gathering, Over::Grid, self.threads().unwrap_or(USUAL_THREADS));
             plans.extend(plans.is_empty().then(|| self.plan_of([(outer.index, spread)])));
             for threads in self.threads().map_or(vec![WARP, 4 * WARP, 16 * WARP], |threads| vec![threads]) {
                 let mut plan = self.teams(&nest.innermost().body, threads);
-                if !plan.spread.is_empty() {
+                if !(plan.spread.is_empty() && plan.waves.is_empty()) {
                     plan.spread.insert(outer.index, self.spread(&nest, &gathering, Over::Blocks, threads));
                     plans.push(plan);
                 }
             }
         }
+        plans.extend(pairs);
         plans
+    }
+
+    fn pairs(&self, nest: &Nest) -> Vec<Plan> {
+        let is_allowed = self.settings.allows(self.settings.pairs, Level::Advanced) && self.resident.is_none();
+        let Some(pairs) =
+            (is_allowed && self.scatters(nest).is_empty()).then(|| Pairs::of(self.analysis, nest)).flatten()
+        else {
+            return Vec::new();
+        };
+        let is_long = self.trips(&pairs.inner) >= TRIPS_A_TILE as f64 / 4.0 || self.settings.pairs == Some(true);
+        let (threads, loops) = (self.threads().unwrap_or(USUAL_THREADS), nest.loops.len());
+        let plan = |lanes: u32| {
+            let spread =
+                Spread { loops, fastest: loops - 1, lanes, most_blocks: 1 << 16, ..Spread::of(Over::Tiles, threads) };
+            self.plan_of([(nest.loops[0].index, spread)])
+        };
+        self.settings
+            .lanes
+            .map_or(vec![4, 2, 1], |lanes| vec![lanes.min(MOST_PAIRED_LANES)])
+            .into_iter()
+            .filter(|_| is_long)
+            .map(plan)
+            .collect()
+    }
+
+    /// The bytes of each array that the cells gather into.
+    fn scatters(&self, nest: &Nest) -> Vec<(Scatter, f64)> {
+        let (kernel, known) = (&self.analysis.kernel, &self.analysis.sizes.known);
+        let bytes = |array| kernel.length(array, known).unwrap_or(0) as f64 * kernel[array].element.bytes() as f64;
+        self.rewritten
+            .iter()
+            .flat_map(|own| own.scatters_of(nest))
+            .map(|(array, scatter)| (scatter, bytes(array)))
+            .collect()
     }
 
     /// The best plan for `block` on a single block of so many `threads`.
@@ -84,13 +138,24 @@ impl Planner<'_> {
                     best = if cycles(&here) < cycles(&best) { here } else { best };
                 }
             }
+            for wave in stmt.as_loop().map_or(Vec::new(), |outer| self.waves_of(outer, Some(threads))) {
+                let cycles = |plan| self.alone_cycles(self.demand(plan, std::slice::from_ref(stmt), None));
+                let is_forced = self.settings.skew == Some(true) && best.waves.is_empty();
+                best = if is_forced || cycles(&wave) < cycles(&best) { wave } else { best };
+            }
             plan.extend(best);
         }
         plan
     }
 
-    fn threads(&self) -> Option<u32> {
-        self.settings.units.map(|warps| warps * WARP)
+    pub(super) fn threads(&self) -> Option<u32> {
+        self.resident.map(|resident| resident.threads).or(self.settings.units.map(|warps| warps * WARP))
+    }
+
+    /// The blocks of so many `threads` that run at once.
+    fn at_once(&self, threads: u32) -> u32 {
+        let fitting = self.card.gpu.multiprocessors * (RESIDENT_THREADS / threads).min(RESIDENT_BLOCKS);
+        self.resident.map_or(fitting, |resident| resident.blocks)
     }
 
     fn spread(&self, nest: &Nest, gathering: &Gathering, over: Over, threads: u32) -> Spread {
@@ -99,7 +164,7 @@ impl Planner<'_> {
             (nest.loops.len() - 1, |a: &usize, b: &usize| cell(*a).cache_cycles.total_cmp(&cell(*b).cache_cycles));
         let long = (0..=last).rev().filter(|&at| at == last || self.trips(nest.loops[at]) >= WARP.into());
         let fastest = long.min_by(by_cache).filter(|_| matches!(gathering, Gathering::Tree(_))).unwrap_or(last);
-        let resident = self.card.gpu.multiprocessors * (RESIDENT_THREADS / threads).min(RESIDENT_BLOCKS);
+        let resident = self.at_once(threads);
         let fills = self.cells(nest) >= 2.0 * f64::from(resident * threads);
         let has_many =
             if over == Over::Grid { fills } else { over == Over::Team && self.cells(nest) >= f64::from(4 * threads) };
@@ -107,6 +172,9 @@ impl Planner<'_> {
         let (lanes, gathers) =
             (self.settings.lanes.filter(|_| over != Over::Blocks).unwrap_or(lanes), !nest.loops[0].carried.is_empty());
         let most = if gathers && matches!(gathering, Gathering::Tree(_)) { 2 * resident } else { 1 << 30 };
+        let has_copies =
+            self.scatters(nest).iter().any(|own| own.0 != Scatter::Marks && own.1 <= LARGEST_COPIES_BYTES as f64);
+        let most = if has_copies { self.card.gpu.multiprocessors * (GATHERING_THREADS / threads) } else { most };
         let most_blocks = most.min(self.blocks_with_room(nest, over, threads));
         let stores = !Kernel::written_by(&nest.innermost().body).is_empty() && matches!(gathering, Gathering::Tree(_));
         let is_long = self.trips(nest.loops[fastest]) >= f64::from(16 * SECTOR_CELLS);
@@ -116,6 +184,13 @@ impl Planner<'_> {
 
     /// How many blocks can have their copies of the nest's local arrays.
     fn blocks_with_room(&self, nest: &Nest, over: Over, threads: u32) -> u32 {
+        let bytes = self.local_bytes(nest, over, threads);
+        let enough = (self.cells(nest) * 4.0 / f64::from(if over == Over::Grid { threads } else { 1 })).ceil();
+        if bytes == 0.0 { u32::MAX } else { (LOCAL_ARRAYS_BYTES / bytes).min(enough).max(1.0) as u32 }
+    }
+
+    /// What a block's copies of them take.
+    pub(super) fn local_bytes(&self, nest: &Nest, over: Over, threads: u32) -> f64 {
         let (kernel, mut bytes) = (&self.analysis.kernel, 0.0);
         walk(&nest.innermost().body, &mut |stmt| {
             let Stmt::Declare(array) = *stmt else { return };
@@ -128,15 +203,14 @@ impl Planner<'_> {
                 _ => own * f64::from(threads),
             };
         });
-        let enough = (self.cells(nest) * 4.0 / f64::from(if over == Over::Grid { threads } else { 1 })).ceil();
-        if bytes == 0.0 { u32::MAX } else { (LOCAL_ARRAYS_BYTES / bytes).min(enough).max(1.0) as u32 }
+        bytes
     }
 
     pub(super) fn trips(&self, looped: &Loop) -> f64 {
-        self.analysis.loops[&looped.index].trips.unwrap_or(UNKNOWN_TRIPS)
+        self.analysis.loops.get(&looped.index).and_then(|facts| facts.trips).unwrap_or(UNKNOWN_TRIPS)
     }
 
-    fn cells(&self, nest: &Nest) -> f64 {
+    pub(super) fn cells(&self, nest: &Nest) -> f64 {
         nest.loops.iter().map(|looped| self.trips(looped)).product()
     }
 
@@ -145,15 +219,15 @@ impl Planner<'_> {
         let nest = Nest::of(self.analysis, outer, spread.loops);
         let (cells, threads) = (self.cells(&nest), f64::from(spread.threads));
         let (lane, runs, a_block) = match spread.over {
+            Over::Tiles => return self.price_pairs(&nest, spread),
             Over::Grid => (Some(nest.loops[spread.fastest].index), cells / f64::from(WARP), threads),
             _ => (None, cells, 1.0),
         };
         let cell = self.trip(plan, nest.innermost(), lane);
-        let resident =
-            self.card.multiprocessors() * f64::from((RESIDENT_THREADS / spread.threads).min(RESIDENT_BLOCKS));
+        let resident = f64::from(self.at_once(spread.threads));
         let blocks = (cells / a_block).ceil().clamp(1.0, spread.most_blocks.into());
         let rounds = (cells / a_block / blocks.min(resident)).ceil();
-        let busy = self.card.cycle_seconds * runs.ceil() / blocks.min(self.card.multiprocessors());
+        let busy = self.card.cycle_seconds * runs.ceil() / blocks.min(resident).min(self.card.multiprocessors());
         let compute = busy * (cell.slots + 4.0 * spread.loops as f64) / self.card.issue_width;
         let memory = self.analysis.loops[&outer.index].work.bytes / self.card.bytes_a_second;
         let in_cache =
@@ -166,28 +240,62 @@ impl Planner<'_> {
             (Limit::Latency, waits),
         ];
         let bounds = bounds.map(|(limit, seconds)| (limit, seconds * if lane.is_none() { UNEVEN_BLOCKS } else { 1.0 }));
-        let mut cost = Cost::launch(&bounds, memory, compute * (blocks / self.card.multiprocessors()).min(1.0));
+        let (start, sequel) = self.starts();
+        let mut cost = Cost::after(start, &bounds, memory, compute * (blocks / self.card.multiprocessors()).min(1.0));
         let finish = match nest.gathering(self.analysis, plan.exact) {
             Some(Gathering::Tree(ops)) if ops.is_empty() => return cost,
             Some(Gathering::Tree(_)) => (Limit::Latency, 2.0 * MEMORY_LATENCY_CYCLES),
             Some(Gathering::Contest(_)) => {
-                cost.add(&Cost::launch(&[(Limit::Bandwidth, 4.0 * cells / self.card.bytes_a_second)], 0.0, 0.0), 4.0);
+                cost.add(
+                    &Cost::after(start, &[(Limit::Bandwidth, 4.0 * cells / self.card.bytes_a_second)], 0.0, 0.0),
+                    4.0,
+                );
                 (Limit::Latency, MEMORY_LATENCY_CYCLES)
             }
             _ => (Limit::Recurrence, cells * ACCESS_CYCLES),
         };
-        cost.add(&Cost::launch(&[(finish.0, finish.1 * self.card.cycle_seconds)], 0.0, 0.0), 1.0);
+        cost.add(&Cost::after(sequel, &[(finish.0, finish.1 * self.card.cycle_seconds)], 0.0, 0.0), 1.0);
         cost
+    }
+
+    fn price_pairs(&self, nest: &Nest, spread: Spread) -> Cost {
+        let Some(pairs) = Pairs::of(self.analysis, nest) else { return Cost::default() };
+        let (last, lanes, threads) = (nest.innermost(), f64::from(spread.lanes), f64::from(spread.threads));
+        let (cell, trips) = (self.trip(&Plan::default(), last, Some(last.index)), self.trips(&pairs.inner));
+        let count = |kind| self.analysis.loops[&pairs.inner.index].work.operations.0.get(&(kind, Type::F32));
+        let roots = count(OpKind::Sqrt)
+            .zip(count(OpKind::Divide))
+            .filter(|_| self.refines())
+            .map_or(0.0, |own| own.0.min(*own.1));
+        let varying = pairs.inner.inner_leaves();
+        let steady = pairs
+            .inner
+            .body
+            .iter()
+            .filter(|stmt| self.analysis.kernel.values.leaves(stmt.operands()).is_disjoint(&varying));
+        let common = pairs.common.iter().chain(steady).filter(|stmt| stmt.access().is_some()).count() as f64;
+        let slots = lanes * (cell.slots - trips * (2.0 * common + 1.0) - QUICK_ROOT_SLOTS * roots).max(trips)
+            + trips * pairs.terms.len() as f64 / 2.0;
+        let blocks = self.cells(nest) / self.trips(last).max(1.0) * (self.trips(last) / (lanes * threads)).ceil();
+        let warps = (blocks / self.card.multiprocessors()).ceil() * threads / f64::from(WARP);
+        let idling = 1.0 + WARPS_LOST_TO_TILES / warps.min(32.0);
+        let compute = warps * slots * idling / self.card.issue_width * self.card.cycle_seconds;
+        let in_cache = warps * lanes * (cell.cache_cycles - trips * common) * self.card.cycle_seconds;
+        let waits =
+            (1.5 * slots + (trips / TRIPS_A_TILE as f64 + 2.0) * MEMORY_LATENCY_CYCLES) * self.card.cycle_seconds;
+        let memory = self.analysis.loops[&nest.loops[0].index].work.bytes / self.card.bytes_a_second;
+        let bounds = [(Limit::Compute, compute), (Limit::Bandwidth, memory.max(in_cache)), (Limit::Latency, waits)];
+        Cost::launch(&bounds, memory, compute)
     }
 
     /// The launch of `block` on a single block of threads.
     pub(super) fn price_alone(&self, plan: &Plan, block: &[Stmt]) -> Cost {
         let mut has_team = false;
-        walk(block, &mut |stmt| has_team |= plan.spread_of(stmt).is_some());
+        walk(block, &mut |stmt| has_team |= plan.deals(stmt));
         let has_loop = block.iter().any(|stmt| stmt.as_loop().is_some());
         let limit = if has_loop && !has_team { Limit::Recurrence } else { Limit::Latency };
         let cycles = self.alone_cycles(self.demand(plan, block, None));
-        Cost::launch(&[(limit, cycles * self.card.cycle_seconds)], 0.0, 0.0)
+        Cost::after(self.starts().1, &[(limit, cycles * self.card.cycle_seconds)], 0.0, 0.0)
     }
 
     fn alone_cycles(&self, demand: Demand) -> f64 {
@@ -198,7 +306,10 @@ impl Planner<'_> {
     fn demand(&self, plan: &Plan, block: &[Stmt], lane: Option<Value>) -> Demand {
         block.iter().fold(Demand::default(), |sum, stmt| match (stmt, plan.spread_of(stmt)) {
             (Stmt::Loop(outer), Some(spread)) => sum.plus(self.team(plan, outer, spread), 1.0),
-            (Stmt::Loop(looped), None) => sum.plus(self.trip(plan, looped, lane), self.trips(looped)),
+            (Stmt::Loop(outer), None) if let Some(wave) = plan.wave_of(stmt) => {
+                sum.plus(self.team_wave(outer, wave), 1.0)
+            }
+            (Stmt::Loop(looped), None) => sum.plus(self.own_trip(plan, looped, lane), self.trips(looped)),
             (Stmt::Load { access, .. } | Stmt::Store { access, .. }, _) => sum.plus(self.access(access, lane), 1.0),
             _ => stmt.blocks().into_iter().fold(sum, |sum, inner| sum.plus(self.demand(plan, inner, lane), 1.0)),
         })
@@ -215,7 +326,19 @@ impl Planner<'_> {
         Demand { cycles: rounds * (cell.cycles + BARRIER_CYCLES) + meetings * BARRIER_CYCLES, ..all }
     }
 
-    fn trip(&self, plan: &Plan, looped: &Loop, lane: Option<Value>) -> Demand {
+    /// Of a loop that each thread runs by itself.
+    fn own_trip(&self, plan: &Plan, looped: &Loop, lane: Option<Value>) -> Demand {
+        let trip = self.trip(plan, looped, lane);
+        let gathers_rows = trip.scattered_cycles > 0.0
+            && !looped.carried.is_empty()
+            && looped.is_innermost()
+            && Kernel::written_by(&looped.body).is_empty()
+            && self.trip(plan, looped, Some(looped.index)).scattered_cycles == 0.0;
+        let saved = if gathers_rows { (1.0 - ALONG_A_ROW) * trip.scattered_cycles } else { 0.0 };
+        Demand { cache_cycles: trip.cache_cycles - saved, scattered_cycles: trip.scattered_cycles - saved, ..trip }
+    }
+
+    pub(super) fn trip(&self, plan: &Plan, looped: &Loop, lane: Option<Value>) -> Demand {
         let slots_of = |index: Value| self.card.slots(&self.analysis.loops[&index].work.operations);
         let inner = self.analysis.loops.iter().filter(|(_, facts)| facts.parent == Some(looped.index));
         let a_trip = slots_of(looped.index) / self.analysis.loops[&looped.index].trips.unwrap_or(1.0).max(1.0);
@@ -224,15 +347,27 @@ impl Planner<'_> {
         own.plus(self.demand(plan, &looped.body, lane), 1.0)
     }
 
+    /// Whether the loop with this `index` defines `leaf`.
+    fn changes_with(&self, index: Value, leaf: Value) -> bool {
+        let mut changes = false;
+        walk(&self.analysis.kernel.body, &mut |stmt| {
+            changes |=
+                stmt.as_loop().is_some_and(|looped| looped.index == index && looped.inner_leaves().contains(&leaf));
+        });
+        changes
+    }
+
     fn access(&self, access: &Access, lane: Option<Value>) -> Demand {
         let kernel = &self.analysis.kernel;
         let words = (kernel[access.array].element.bytes() as f64 / 4.0).max(1.0);
         let stride = |subscript: Value, lane: Value| {
             let leaves = kernel.values.leaves([subscript]);
-            let is_steady =
-                |leaf: &Value| self.analysis.loops.contains_key(leaf) || self.analysis.sizes.known.get(*leaf).is_some();
             match Poly::of(&kernel.values, subscript).linear_in(&kernel.values, lane) {
-                _ if !leaves.iter().all(is_steady) && !leaves.contains(&lane) => None,
+                _ if !leaves.iter().all(|&leaf| self.is_steady(leaf) || !self.changes_with(lane, leaf))
+                    && !leaves.contains(&lane) =>
+                {
+                    None
+                }
                 Some((stride, _)) => stride.as_constant(),
                 // A clamped or wrapped index.
                 None => kernel.values.depends_on(subscript, &BTreeSet::from([lane])).then_some(1),

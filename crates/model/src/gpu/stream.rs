@@ -3,8 +3,8 @@
 use super::Planner;
 use super::cost::{Cost, MOST_THREADS, REGISTERS, RESIDENT_BLOCKS, RESIDENT_THREADS};
 use super::pass::Load;
-use loopmill_analysis::{Chain, Operations, Stage};
-use loopmill_ir::{Diagnostic, Stmt, walk};
+use loopmill_analysis::{Chain, Operations, Stage, Tap};
+use loopmill_ir::{Diagnostic, Stmt, Value, walk};
 use loopmill_plan::gpu::WARP;
 use loopmill_plan::gpu::stream::{Flow, Itinerary, Shape, Stream, Tiles, X, Z};
 use std::collections::{BTreeMap, BTreeSet};
@@ -30,6 +30,8 @@ pub(super) struct Search<'a> {
     pub flow: Flow,
     /// For each stage, the slots of a cell.
     pub slots: Vec<f64>,
+    /// And how often it waits for a gather, which a thread's cells do one after another.
+    pub stalls: Vec<f64>,
 }
 
 impl Planner<'_> {
@@ -65,7 +67,23 @@ impl Planner<'_> {
         let own = &self.analysis.chains[chain];
         let flow = Flow::of(self.analysis, own, self.settings.exact)?;
         let slots = own.stages.iter().zip(&flow.parts).map(|(stage, part)| self.cell_slots(stage, &part.windowed));
-        Ok(Search { planner: self, chain, slots: slots.collect(), flow })
+        let stalls = own.stages.iter().zip(&flow.parts).map(|(stage, part)| {
+            let loaded = stage.taps.iter().filter_map(|tap| tap.loaded).collect();
+            let is_gather =
+                |tap: &&Tap| !self.analysis.kernel.values.leaves(tap.subscripts.iter().copied()).is_disjoint(&loaded);
+            let gathers = stage.taps.iter().filter(is_gather).filter_map(|tap| tap.loaded).collect();
+            if flow.is_wide(part) { self.stalls(&stage.body, &gathers) } else { 0.0 }
+        });
+        Ok(Search { planner: self, chain, slots: slots.collect(), stalls: stalls.collect(), flow })
+    }
+
+    /// Each block with some of these `loads` waits once, and again after each check.
+    fn stalls(&self, block: &[Stmt], loads: &BTreeSet<Value>) -> f64 {
+        let runs = block.split(|stmt| matches!(stmt, Stmt::Require(_)));
+        let own = runs.filter(|run| run.iter().flat_map(Stmt::results).any(|result| loads.contains(&result))).count();
+        let trips = |stmt: &Stmt| stmt.as_loop().map_or(1.0, |looped| self.trips(looped));
+        let inner = block.iter().flat_map(|stmt| stmt.blocks().into_iter().map(move |inner| (stmt, inner)));
+        own as f64 + inner.map(|(stmt, inner)| trips(stmt) * self.stalls(inner, loads)).sum::<f64>()
     }
 
     fn cell_slots(&self, stage: &Stage, windowed: &[bool]) -> f64 {
@@ -105,8 +123,9 @@ impl Search<'_> {
         let mut found = Vec::new();
         for &(ahead, lands) in fetches {
             let (itinerary, mut by_cells) = (Itinerary::of(&self.flow, depth, ahead), BTreeMap::new());
+            let alternates = itinerary.may_alternate(self.planner.analysis, self.chain());
             for shape in self.shapes() {
-                let stream = Stream { depth, shape, ahead, lands, ..self.plain() };
+                let stream = Stream { depth, shape, ahead, lands, alternates, ..self.plain() };
                 // What a thread does depends on its own cells, not on how many threads there are.
                 let loads =
                     by_cells.entry((shape.lanes, shape.rows)).or_insert_with(|| self.loads(&itinerary, &stream));
@@ -134,6 +153,7 @@ impl Search<'_> {
             unroll: 1,
             interior: false,
             resident: 1,
+            alternates: false,
         }
     }
 

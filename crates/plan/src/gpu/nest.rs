@@ -34,6 +34,15 @@ pub struct Contest {
 impl<'a> Nest<'a> {
     /// At most `most` loops from `outer`, which is independent, inwards.
     pub fn of(analysis: &Analysis, outer: &'a Loop, most: usize) -> Self {
+        Self::while_inner(analysis, outer, most, |inner| analysis.role(inner).is_independent())
+    }
+
+    /// `outer` and the loop that ends its body, whatever their roles.
+    pub fn pair(analysis: &Analysis, outer: &'a Loop) -> Option<Self> {
+        Some(Self::while_inner(analysis, outer, 2, |_| true)).filter(|nest| nest.loops.len() == 2)
+    }
+
+    fn while_inner(analysis: &Analysis, outer: &'a Loop, most: usize, suits: impl Fn(&Loop) -> bool) -> Self {
         let (varying, written) = (outer.inner_leaves(), Kernel::written_by(&outer.body));
         let repeatable = |stmt: &Stmt| match stmt {
             Stmt::Load { access, .. } => !written.contains(&access.array),
@@ -43,7 +52,7 @@ impl<'a> Nest<'a> {
         while let Some((Stmt::Loop(inner), before)) = loops[loops.len() - 1].body.split_last() {
             let ends = analysis.kernel.values.leaves(inner.bound().into_iter().chain([inner.start]));
             let joins = loops.len() < most
-                && analysis.role(inner).is_independent()
+                && suits(inner)
                 && ends.is_disjoint(&varying)
                 && before.iter().all(repeatable)
                 && hands_down(analysis, loops[loops.len() - 1], inner);
@@ -90,9 +99,14 @@ impl<'a> Nest<'a> {
             return Some(Gathering::Tree(ops));
         }
         let currents: BTreeSet<_> = self.carried().iter().map(|carried| carried.current).collect();
-        let used = analysis.kernel.values.leaves(self.innermost().body.iter().flat_map(Stmt::all_operands));
         let in_order = self.contest(&analysis.kernel.values, &currents).map_or(Gathering::InOrder, Gathering::Contest);
-        (used.is_disjoint(&currents) && self.cells(analysis).is_some()).then_some(in_order)
+        (self.only_folds(&analysis.kernel.values) && self.cells(analysis).is_some()).then_some(in_order)
+    }
+
+    /// Whether no statement of a cell looks at the carried variables.
+    pub fn only_folds(&self, values: &Values) -> bool {
+        let used = values.leaves(self.innermost().body.iter().flat_map(Stmt::all_operands));
+        self.carried().iter().all(|carried| !used.contains(&carried.current))
     }
 
     fn contest(&self, values: &Values, currents: &BTreeSet<Value>) -> Option<Contest> {
@@ -122,6 +136,25 @@ impl<'a> Nest<'a> {
             currents.contains(&record) && !values.depends_on(score, currents) && values.ty(score) != Type::Bool;
         (is_plain && carried.iter().all(follows)).then_some(Contest { score, best, takes_last: cmp == Cmp::Le })
     }
+}
+
+/// The largest parts of `roots` that are computed from some `early` leaf and from no `late` one.
+pub fn frontier(
+    values: &Values,
+    roots: impl IntoIterator<Item = Value>,
+    late: &BTreeSet<Value>,
+    early: &BTreeSet<Value>,
+) -> Vec<Value> {
+    let (mut parts, mut seen, mut pending) = (Vec::new(), BTreeSet::new(), Vec::from_iter(roots));
+    while let Some(value) = pending.pop() {
+        match () {
+            () if !seen.insert(value) => {}
+            () if values.depends_on(value, late) => pending.extend(values.op(value).operands()),
+            () if values.depends_on(value, early) => parts.push(value),
+            () => {}
+        }
+    }
+    parts
 }
 
 /// Whether `inner` only takes over the variables of `outer`, and gives them back.

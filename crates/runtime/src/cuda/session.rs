@@ -21,7 +21,15 @@ const PACK_BYTES: usize = 16;
 struct Needs {
     workspace_bytes: u64,
     kernels: u32,
-    shared_bytes: *const u32,
+    functions: *const Function,
+}
+
+/// `struct lm_function` in generated C.
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct Function {
+    shared_bytes: u32,
+    is_resident: bool,
 }
 
 /// `struct lm_gpu` in generated C.
@@ -34,8 +42,8 @@ struct Services<'a> {
 }
 
 struct Context {
-    /// Each kernel, with the shared memory that it asks for.
-    kernels: Vec<(CUfunction, u32)>,
+    kernels: Vec<(CUfunction, Function)>,
+    multiprocessors: u32,
     /// What made a service fail. The host code then returns at once.
     error: Cell<Option<DriverError>>,
 }
@@ -47,11 +55,16 @@ impl Context {
 }
 
 extern "C" fn launch(context: &Context, kernel: u32, blocks: u32, threads: u32, arguments: *mut *mut c_void) -> bool {
-    let (function, shared) = context.kernels[kernel as usize];
+    let (function, Function { shared_bytes: shared, is_resident }) = context.kernels[kernel as usize];
     let (stream, extra) = (result::stream::null(), std::ptr::null_mut());
     // SAFETY: the host code and the kernel were generated together.
     context.succeeded(unsafe {
-        sys::cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared, stream, arguments, extra)
+        if is_resident {
+            let blocks = blocks.min(context.multiprocessors);
+            sys::cuLaunchCooperativeKernel(function, blocks, 1, 1, threads, 1, 1, shared, stream, arguments)
+        } else {
+            sys::cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared, stream, arguments, extra)
+        }
     })
 }
 
@@ -87,13 +100,17 @@ impl CardSession {
             let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             // SAFETY: the module is loaded, and the list has an entry for each kernel.
             unsafe {
-                let shared = *needs.shared_bytes.add(number as usize);
+                let own = *needs.functions.add(number as usize);
                 let function = result::module::get_function(module, name)?;
-                result::function::set_function_attribute(function, limit, shared as i32).map(|()| (function, shared))
+                result::function::set_function_attribute(function, limit, own.shared_bytes as i32)
+                    .map(|()| (function, own))
             }
         };
         let kernels = (0..needs.kernels).map(kernel).collect::<std::result::Result<_, _>>();
-        let context = Context { kernels: kernels.map_err(failed("loading a kernel"))?, error: Cell::new(None) };
+        let multiprocessors =
+            driver::attribute(device, sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+        let context =
+            Context { kernels: kernels.map_err(failed("loading a kernel"))?, multiprocessors, error: Cell::new(None) };
         let workspace_bytes = needs.workspace_bytes;
         Ok(Self { device, host: KernelLibrary::open(host)?, context, workspace_bytes, memory: None })
     }

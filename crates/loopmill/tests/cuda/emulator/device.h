@@ -1,17 +1,18 @@
 /* CUDA's built-ins, for a C++ compiler. `threads.c` runs the threads. */
 #include <math.h>
+#include <string.h>
 
 #define __device__
 #define __global__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
-/* One block runs at a time. Unlike `static`, this may follow `extern`. */
+/* A thread of the system runs one block at a time. Unlike `static`, this may follow `extern`. */
 #define __shared__ thread_local
 #define asm(...) emulator_assembly(#__VA_ARGS__)
 
 extern "C" {
-extern struct { unsigned x; } threadIdx, blockIdx;
+extern struct { unsigned x; } threadIdx, blockIdx, gridDim;
 void __syncthreads(void);
 void emulator_assembly(const char *text);
 unsigned long long emulator_shuffle(unsigned long long bits, unsigned lane);
@@ -44,7 +45,7 @@ inline void __syncwarp() { emulator_shuffle(0, 0); }
 
 inline int __syncthreads_or(int vote)
 {
-    static int any;
+    static thread_local int any;
     __syncthreads();
     any = 0;
     __syncthreads();
@@ -53,10 +54,23 @@ inline int __syncthreads_or(int vote)
     return any;
 }
 
-inline int atomicCAS(int *at, int expected, int value)
+/* Between its shuffles and barriers each thread runs alone. */
+inline unsigned __activemask() { return 1u << threadIdx.x % 32; }
+inline unsigned __match_any_sync(unsigned active, unsigned long long) { return active; }
+inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
+inline float rsqrtf(float x) { return 1 / sqrt((double)x); }
+
+template <class T, class U> T atomicCAS(T *at, U expected, U value)
 {
-    int old = *at;
+    T old = *at;
     *at = old == expected ? value : old;
+    return old;
+}
+
+template <class T, class U> T atomicAdd(T *at, U more)
+{
+    T old = *at;
+    *at += more;
     return old;
 }
 

@@ -9,11 +9,11 @@
 #include <unistd.h>
 
 enum { SUCCESS = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, INVALID_IMAGE = 200, NOT_FOUND = 500 };
-enum { MULTIPROCESSORS = 16, L2_BYTES = 38, MAJOR = 75, SHARED_BYTES = 81 };
+enum { MULTIPROCESSORS = 16, L2_BYTES = 38, MAJOR = 75, SHARED_BYTES = 81, MOST_RESIDENT = 4 };
 static const size_t MEMORY_BYTES = (size_t)2 << 30, MOST_SHARED_BYTES = 227 << 10, GUARD_BYTES = 1 << 20;
 
 struct function { void (*entry)(void **); char *(*shared)(void); };
-void emulator_launch(void (*entry)(void **), unsigned blocks, unsigned count, char *shared, unsigned bytes, void **given);
+void emulator_launch(struct function *function, unsigned blocks, unsigned count, unsigned bytes, void **given, int resident);
 
 int cuInit(unsigned flags) { return flags ? INVALID_VALUE : SUCCESS; }
 int cuDeviceGet(int *device, int ordinal) { *device = ordinal; return SUCCESS; }
@@ -27,7 +27,7 @@ int cuGetErrorString(int error, const char **text) { *text = error ? "refused by
 
 int cuDeviceGetAttribute(int *value, int which, int device)
 {
-    *value = which == MULTIPROCESSORS ? 4 : which == L2_BYTES ? 1 << 20 : which == MAJOR ? 9 : which == SHARED_BYTES ? 228 << 10 : 0;
+    *value = which == MULTIPROCESSORS ? MOST_RESIDENT : which == L2_BYTES ? 1 << 20 : which == MAJOR ? 9 : which == SHARED_BYTES ? 228 << 10 : 0;
     return device;
 }
 
@@ -80,6 +80,17 @@ int cuLaunchKernel(struct function *function, unsigned blocks, unsigned blocks_y
     int is_plain = blocks_y * blocks_z * threads_y * threads_z == 1 && !stream && !extra;
     if (!is_plain || blocks < 1 || blocks > INT32_MAX || threads < 1 || threads > 1024)
         return INVALID_VALUE;
-    emulator_launch(function->entry, blocks, threads, function->shared(), shared, arguments);
+    emulator_launch(function, blocks, threads, shared, arguments, 0);
+    return SUCCESS;
+}
+
+int cuLaunchCooperativeKernel(struct function *function, unsigned blocks, unsigned blocks_y, unsigned blocks_z,
+                              unsigned threads, unsigned threads_y, unsigned threads_z, unsigned shared, void *stream,
+                              void **arguments)
+{
+    int is_plain = blocks_y * blocks_z * threads_y * threads_z == 1 && !stream;
+    if (!is_plain || blocks < 1 || blocks > MOST_RESIDENT || threads < 1 || threads > 1024)
+        return INVALID_VALUE;
+    emulator_launch(function, blocks, threads, shared, arguments, 1);
     return SUCCESS;
 }

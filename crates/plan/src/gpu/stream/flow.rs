@@ -1,11 +1,11 @@
 //! A chain in numbers, if it can be streamed: where each field lies, and what each stage reads and writes where.
 
-use super::region::Cuboid;
+use super::region::{Cuboid, Region};
 use super::{X, Y, Z, widest_pack};
 use crate::gpu::LARGEST_PRIVATE_BYTES;
 use loopmill_affine::Poly;
 use loopmill_analysis::{Analysis, Axis, Chain, Field, Reach, Stage, Tap};
-use loopmill_ir::{Cmp, Diagnostic, Known, Op, Scalar, Span, Stmt, Storage, Type, UnOp, Value, Values, walk};
+use loopmill_ir::{Cmp, Diagnostic, Kernel, Known, Op, Scalar, Span, Stmt, Storage, Type, UnOp, Value, Values, walk};
 use std::collections::BTreeSet;
 
 /// Coordinates and offsets within a plane are 32-bit numbers, with room for halos.
@@ -175,6 +175,11 @@ impl Surveyor<'_> {
         if grid.is_empty() || grid.0.iter().any(|range| range.start.abs().max(range.end) > LARGEST_PLANE) {
             return Err((chain.span, "its grid is empty, or too long"));
         }
+        for field in 0..chain.fields.len() {
+            if flow.layouts[field].is_some() && self.is_scratch(&flow, field) {
+                flow.layouts[field].iter_mut().for_each(|layout| layout.is_temporary = true);
+            }
+        }
         let pack = flow.pack();
         flow.grid = in_packs(grid, pack);
         let wraps_unevenly = |axis: usize| {
@@ -185,6 +190,28 @@ impl Surveyor<'_> {
             return Err((chain.span, "it reads beyond the extent that it wraps around"));
         }
         Ok(flow)
+    }
+
+    /// Whether `field` is of a local array that only the chain touches, and each step writes whatever it reads of it.
+    fn is_scratch(&self, flow: &Flow, field: usize) -> bool {
+        let (kernel, array) = (&self.analysis.kernel, self.chain.fields[field].array);
+        let accesses = |block: &[Stmt]| {
+            let mut count = 0;
+            walk(block, &mut |stmt| count += usize::from(stmt.access().is_some_and(|own| own.array == array)));
+            count
+        };
+        let mut written = Region::default();
+        let feeds_itself = flow.parts.iter().filter(|part| part.is_active()).all(|part| {
+            let mut reads = part.reads.iter().filter(|read| read.field == field);
+            let is_fed = reads.all(|read| written.covers(&flow.touched(&part.domain, read)));
+            (part.writes_to(field) && part.runs == Runs::Always).then(|| written.add(part.domain.clone()));
+            is_fed
+        });
+        kernel[array].storage == Storage::Local
+            && feeds_itself
+            && self.stands_alone(field)
+            && !Kernel::touched_by(&self.chain.epilogue).contains(&array)
+            && accesses(&kernel.body) == accesses(self.chain.statements_in(&kernel.body))
     }
 
     fn layout(&self, field: &Field, periods: [Option<i64>; 3]) -> Option<Layout> {

@@ -3,7 +3,9 @@
 use super::flow::{Flow, Runs};
 use super::pass::{Halo, Pass};
 use super::region::Region;
-use loopmill_analysis::Reach;
+use crate::gpu::Nest;
+use loopmill_analysis::{Analysis, Chain, Reach};
+use loopmill_ir::{Kernel, Stmt, walk};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
@@ -66,6 +68,26 @@ impl Itinerary {
             itinerary.passes.push(Pass::moving(flow, &stranded, ahead));
         }
         itinerary
+    }
+
+    /// Whether it is one pass and one that moves fields back, in a counted loop where nothing else touches those.
+    pub fn may_alternate(&self, analysis: &Analysis, chain: &Chain) -> bool {
+        let ([_, back], 0) = (&self.tail[..], self.cycles) else { return false };
+        let (back, mut alternates) = (&self.passes[back.pass], false);
+        walk(&analysis.kernel.body, &mut |stmt| {
+            let begins = |own: &Stmt| own.as_loop().is_some_and(|own| own.index == chain.first);
+            let Some((looped, at)) = stmt.as_loop().and_then(|own| Some((own, own.body.iter().position(begins)?)))
+            else {
+                return;
+            };
+            let others = Kernel::touched_by(&[&looped.body[..at], &looped.body[at + chain.statements..]].concat());
+            alternates = Nest { loops: vec![looped] }.cells(analysis) > Some(1)
+                && Kernel::touched_by(&chain.epilogue)
+                    .union(&others)
+                    .all(|&array| back.outputs.iter().all(|output| chain.fields[output.field].array != array))
+                && looped.body.iter().all(|own| !matches!(own, Stmt::Declare(_)));
+        });
+        alternates && back.instances.is_empty() && chain.time.is_none()
     }
 
     /// Each visit, with how often it is made.

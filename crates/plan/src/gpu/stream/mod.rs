@@ -40,6 +40,8 @@ pub struct Stream {
     pub interior: bool,
     /// The blocks that are to fit on a multiprocessor together. It limits a thread's registers.
     pub resident: u32,
+    /// The loop around it leaves fields in their spare copies from one trip to the next.
+    pub alternates: bool,
 }
 
 /// How a tile lies on threads. In three dimensions a block has a tile; else each warp has one.

@@ -71,6 +71,12 @@ impl Region {
         self.0.iter().any(|own| own.meets(cuboid))
     }
 
+    pub fn covers(&self, cuboid: &Cuboid) -> bool {
+        let mut whole = Self::default();
+        whole.add(cuboid.clone());
+        self.0.iter().fold(whole, |left, own| left.without(own)).is_empty()
+    }
+
     pub fn without(&self, hole: &Cuboid) -> Self {
         let (cut, whole): (Vec<_>, _) = self.0.iter().cloned().partition(|own| own.meets(hole));
         let mut left = Self(whole);
