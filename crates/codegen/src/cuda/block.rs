@@ -60,7 +60,7 @@ impl Schedule for Threads<'_> {
             let strands = is_team && self.may_strand(&rest[..1]);
             let meets = strands || is_team && stores(&rest[0]);
             self.between_barriers(printer, meets, |printer| match self.design.waves.get(&looped.index) {
-                Some(waving) => wave::print(printer, waving, looped, self.function.threads),
+                Some(waving) => wave::print(printer, waving, looped, self.function),
                 None => self.deal(printer, looped, schedule),
             });
             strands.then(|| printer.line(END_TOGETHER));

@@ -5,7 +5,7 @@
 use crate::expression::c_type;
 use crate::printer::{InOrder, Printer, Schedule};
 use loopmill_ir::{Access, Kernel, Loop, Stmt, Value};
-use loopmill_lower::gpu::Waving;
+use loopmill_lower::gpu::{Function, Waving};
 use loopmill_plan::gpu::WARP;
 use loopmill_plan::gpu::wave::{Forwarded, STRIDE, WaveCell};
 use std::collections::BTreeSet;
@@ -14,12 +14,12 @@ struct Tile<'a> {
     waving: &'a Waving,
     cell: WaveCell,
     indices: [Value; 2],
-    threads: u32,
+    function: &'a Function,
     /// All its cells, and those of its halo, are cells of the nest.
     is_inside: bool,
 }
 
-pub(super) fn print(printer: &mut Printer, waving: &Waving, rows: &Loop, threads: u32) {
+pub(super) fn print(printer: &mut Printer, waving: &Waving, rows: &Loop, function: &Function) {
     let (cell, indices) = waving.cell(&printer.kernel.values, rows);
     printer.open("");
     printer.hoist(rows.body.iter().flat_map(Stmt::all_operands));
@@ -37,7 +37,7 @@ pub(super) fn print(printer: &mut Printer, waving: &Waving, rows: &Loop, threads
         waving.columns.start + skew * (height - 1) + back,
         waving.columns.end - skew * up - i64::from(waving.wave.steps) + 1,
     );
-    let mut tile = Tile { waving, cell, indices, threads, is_inside: tops.0 < tops.1 && corners.0 < corners.1 };
+    let mut tile = Tile { waving, cell, indices, function, is_inside: tops.0 < tops.1 && corners.0 < corners.1 };
     if tile.is_inside {
         printer.open(format!(
             "if (lm_within(top, {}, {}) && lm_within(corner, {}, {}))",
@@ -76,16 +76,16 @@ impl Tile<'_> {
 
     /// Deals out the cells of so many `rows` and `steps`, each given with its first.
     fn each(&self, printer: &mut Printer, rows: (i64, i64), steps: (i64, i64), body: impl Fn(&mut Printer)) {
-        let (cells, threads) = (rows.1 * steps.1, i64::from(self.threads));
+        let (cells, threads) = (rows.1 * steps.1, i64::from(self.function.threads));
         if cells == 0 {
             return;
         }
         printer.line(format!("#pragma unroll {}", if self.is_inside { 16 } else { 2 }));
-        printer.open(format!("for (unsigned round = 0; round < {}; round++)", (cells - 1) / threads + 1));
-        printer.line(format!("const unsigned cell = round * {threads} + threadIdx.x;"));
+        printer.open(format!("for (unsigned lap = 0; lap < {}; lap++)", (cells - 1) / threads + 1));
+        printer.line(format!("const unsigned cell = lap * {threads} + threadIdx.x;"));
         (cells % threads != 0).then(|| printer.line(format!("if (cell >= {cells}) break;")));
         let (row, step) = match threads % steps.1 {
-            0 => (format!("round * {} + threadIdx.x / {}", threads / steps.1, steps.1), "threadIdx.x"),
+            0 => (format!("lap * {} + threadIdx.x / {}", threads / steps.1, steps.1), "threadIdx.x"),
             _ => (format!("cell / {}", steps.1), "cell"),
         };
         printer.line(format!(
@@ -113,8 +113,13 @@ impl Tile<'_> {
         let fetch = |printer: &mut Printer, at: usize, test: &str| {
             let element = &self.cell.fields[at].element;
             printer.open(format!("if ({test})"));
+            let is_shared = self.function.shared.contains_key(&element.array);
             let (exists, element) = (Self::exists(printer, element), printer.element(element));
-            printer.line(format!("if ({exists}) lm_start_copy<1>(tile{at} + here, &{element});"));
+            // An asynchronous copy can only come from the card's memory.
+            printer.line(match is_shared {
+                true => format!("if ({exists}) tile{at}[here] = {element};"),
+                false => format!("if ({exists}) lm_start_copy<1>(tile{at} + here, &{element});"),
+            });
             printer.close();
         };
         for (rows, steps) in [((-up, up), (-back, back + steps)), ((0, rows), (-back, back))] {

@@ -80,7 +80,10 @@ impl Planner<'_> {
             plans.extend(plans.is_empty().then(|| self.plan_of([(outer.index, spread)])));
             for threads in self.threads().map_or(vec![WARP, 4 * WARP, 16 * WARP], |threads| vec![threads]) {
                 let mut plan = self.teams(&nest.innermost().body, threads);
-                if !(plan.spread.is_empty() && plan.waves.is_empty()) {
+                // A wavefront's stores are never atomic.
+                let suits =
+                    if plan.waves.is_empty() { !plan.spread.is_empty() } else { self.scatters(&nest).is_empty() };
+                if suits {
                     plan.spread.insert(outer.index, self.spread(&nest, &gathering, Over::Blocks, threads));
                     plans.push(plan);
                 }
@@ -98,7 +101,7 @@ impl Planner<'_> {
             return Vec::new();
         };
         let is_long = self.trips(&pairs.inner) >= TRIPS_A_TILE as f64 / 4.0 || self.settings.pairs == Some(true);
-        let (threads, loops) = (self.threads().unwrap_or(USUAL_THREADS), nest.loops.len());
+        let (threads, loops) = (self.threads().unwrap_or(4 * WARP), nest.loops.len());
         let plan = |lanes: u32| {
             let spread =
                 Spread { loops, fastest: loops - 1, lanes, most_blocks: 1 << 16, ..Spread::of(Over::Tiles, threads) };
