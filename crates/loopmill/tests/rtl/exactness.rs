@@ -99,3 +99,11 @@ fn shared_units_and_caches_give_the_same_bits() {
     let shares = |result: &Value| result["pipelines"].to_string().contains("share");
     assert_all(&simulated([flux]), |outcome| is_identical(outcome) && outcome.as_ref().is_ok_and(shares));
 }
+
+#[test]
+#[ignore = "long"]
+fn all_fifteen_applications_pass_the_judge() {
+    let results = Kernel::new("--target=rtl", "").call("suite", "--stalls=1").unwrap()["results"].clone();
+    let passes = |result: &&Value| ["identical", "close"].iter().any(|check| result["check"] == *check);
+    assert_eq!(results.as_array().unwrap().iter().filter(passes).count(), 15, "{results}");
+}
