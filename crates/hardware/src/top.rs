@@ -1,7 +1,7 @@
 //! A design's top module: the registers that a host sets, and the start and end of a run.
 
 use crate::arrays;
-use crate::datapath::{Datapath, width};
+use crate::datapath::{Datapath, bits, literal, width};
 use crate::masters::Masters;
 use crate::netlist::{Netlist, plain};
 use crate::steps::Control;
@@ -61,7 +61,8 @@ pub fn build(design: &Design, style: Style) -> Circuit {
     let (registers, reports) = registers(design);
     control_port(&mut datapath.netlist, reports);
     registers.iter().for_each(|register| connect(&mut datapath, design, register));
-    let (arrays, masters, faults, timers) = Default::default();
+    let faults = registers.iter().filter_map(|register| mismatch(design, register)).collect();
+    let (arrays, masters, timers) = Default::default();
     let mut control = Control { design, stored: design.stored(), datapath, arrays, masters, faults, timers };
     let done = control.steps(&design.steps, "go".to_owned());
     let (mut netlist, mut masters) = (control.datapath.finish(), control.masters);
@@ -134,6 +135,17 @@ fn connect(datapath: &mut Datapath, design: &Design, register: &Register) {
     }
 }
 
+/// The fault that ends a run if `register` has another value than the one that is relied on.
+fn mismatch(design: &Design, register: &Register) -> Option<String> {
+    let Argument::Scalar(leaf) = register.argument else { return None };
+    let (site, built_in) = (design.relied_on.get(&leaf)? + 1, design.fixed.get(leaf)?);
+    let width = Some(width(built_in.ty())).filter(|&width| width <= 64)?;
+    let given = format!("arguments[{}+:{width}]", 8 * (register.offset - FIRST_ARGUMENT));
+    let detail = if width < 64 { format!("{}'b0, {given}", 64 - width) } else { given.clone() };
+    let report = format!("{{finishing, fault_site, fault_detail}} <= {{1'b1, 32'd{site}, {detail}}};");
+    Some(format!("if (en && go && {given} != {}) {report}", literal(bits(built_in), width)))
+}
+
 fn control_port(netlist: &mut Netlist, reports: u32) {
     ["ap_clk", "ap_rst_n"].iter().for_each(|port| netlist.input(port, 1));
     netlist.output("interrupt", 1);
@@ -189,6 +201,9 @@ fn heading(design: &Design, registers: &[Register], reports: u32) -> String {
     );
     for Register { name, argument, offset, words } in registers {
         let what = match argument {
+            Argument::Scalar(leaf) if design.relied_on.contains_key(leaf) => {
+                "; built in, so another value fails a check"
+            }
             Argument::Scalar(leaf) if design.fixed.get(*leaf).is_some() => "; not read, since it is built in",
             Argument::Scalar(_) => "",
             Argument::Array(_) => "; its address, on a 4 KiB boundary",

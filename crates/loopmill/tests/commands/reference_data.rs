@@ -24,12 +24,24 @@ fn with_data(name: &str) -> Option<Sandbox> {
     Some(sandbox)
 }
 
+/// A circuit on the board that `LOOPMILL_TEST_BOARD` names, if that simulates in about five minutes.
+fn circuit_for(sandbox: &Sandbox, line: &str) -> Option<String> {
+    const MOST_LUT_CYCLES: f64 = 4e11;
+    let board = std::env::var("LOOPMILL_TEST_BOARD").ok()?;
+    let inputs: Vec<&str> = line.split(" --").filter(|own| !own.starts_with("out") && *own != "no-check").collect();
+    let estimate = &sandbox.json(&format!("explain {} --device {board}", inputs.join(" --")))["estimate"];
+    let factors = [&estimate["seconds"], &estimate["mhz"], &estimate["resources"]["lut"]];
+    let is_short = factors.iter().filter_map(|own| own.as_f64()).product::<f64>() * 1e6 <= MOST_LUT_CYCLES;
+    eprintln!("{}: {line}", if is_short { "simulated" } else { "too long to simulate" });
+    is_short.then(|| format!("rtl --device {board}"))
+}
+
 /// Runs `line` on each of the targets, and compares the arrays with their files in `data`.
 /// The last one's arrays stay in the sandbox.
 #[track_caller]
 fn check(sandbox: &Sandbox, line: &str, expected: &[(&str, &str, Within)]) {
     let outputs: String = expected.iter().map(|(array, ..)| format!(" --out {array}={array}.npy")).collect();
-    for target in TARGETS {
+    for target in TARGETS.iter().copied().chain(circuit_for(sandbox, line).as_deref()) {
         sandbox.json(&format!("run {line}{outputs} --target {target}"));
         for &(array, file, within) in expected {
             let (ours, theirs) = (sandbox.array(&format!("{array}.npy")), sandbox.array(&format!("data/{file}.npy")));

@@ -59,3 +59,13 @@ fn the_lint_is_clean() {
 fn the_lint_is_clean_for_every_kernel() {
     assert_lint_is_clean(everything().into_iter());
 }
+
+#[test]
+#[ignore = "long"]
+fn another_value_for_a_scalar_that_is_relied_on_fails_a_check() {
+    let folder = TempDir::new().unwrap();
+    emit(&Kernel::new("dilate", "rows=9 cols=11 radius=1"), folder.path()).unwrap();
+    let case = folder.path().join("bench/case.h");
+    std::fs::write(&case, std::fs::read_to_string(&case).unwrap().replace("{0x20, 0x1}", "{0x20, 0x2}")).unwrap();
+    assert!(make(folder.path(), "check").unwrap_err().contains("a run-time check failed"));
+}

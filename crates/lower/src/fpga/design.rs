@@ -27,6 +27,8 @@ pub struct Design {
     pub homes: BTreeMap<ArrayId, Home>,
     /// The run-time checks, by the number that the circuit reports.
     pub checks: Vec<Require>,
+    /// The scalars whose values the normal form relies on, each with the check that its register fails if it differs.
+    pub relied_on: BTreeMap<Value, usize>,
     pub bus_bytes: u32,
     /// Of the longest burst of a stream or a store.
     pub burst_words: u32,

@@ -20,7 +20,9 @@ pub use design::{
 };
 
 use loopmill_analysis::{Analysis, Reduction};
-use loopmill_ir::{ArrayId, Diagnostic, Kernel, Known, Require, Rewriter, ScalarParam, Stmt, Value, Values, walk};
+use loopmill_ir::{
+    ArrayId, Diagnostic, Fault, Kernel, Known, Require, Rewriter, ScalarParam, Stmt, Value, Values, walk,
+};
 use loopmill_plan::fpga::{Plan, is_held, is_streamed};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -87,13 +89,21 @@ pub fn lower(
     };
     let mut steps = lowering.steps(body, None)?;
     lowering.schedule(&mut steps, given, Vec::new());
-    let Lowering { kernel, homes, checks, .. } = lowering;
+    let Lowering { kernel, homes, mut checks, .. } = lowering;
+    let mut relied_on = BTreeMap::new();
+    for &ScalarParam { value, span, .. } in
+        kernel.scalars.iter().filter(|own| analysis.sizes.pinned().contains(&own.value))
+    {
+        relied_on.insert(value, checks.len());
+        checks.push(Require { holds: value, fault: Fault::Unsuited, detail: value, span });
+    }
     Ok(Design {
         kernel,
         fixed: fixed.clone(),
         steps,
         homes,
         checks,
+        relied_on,
         bus_bytes,
         burst_words: plan.techniques.burst_words(),
     })

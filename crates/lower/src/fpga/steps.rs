@@ -6,7 +6,8 @@ use super::forwarding::forwarded;
 use super::places::Place;
 use loopmill_affine::Poly;
 use loopmill_ir::{
-    Access, ArrayId, BinOp, Carried, Cmp, Diagnostic, End, Known, Loop, Require, Stmt, Storage, Type, UnOp, Value,
+    Access, ArrayId, BinOp, Carried, Cmp, Diagnostic, End, Fault, Known, Loop, Require, Stmt, Storage, Type, UnOp,
+    Value,
 };
 use loopmill_plan::fpga::Techniques;
 use std::collections::{BTreeMap, VecDeque};
@@ -159,7 +160,8 @@ impl Lowering<'_> {
                     Action::Store { array: access.array, offset, value, writer: 0 }
                 }
                 Stmt::Require(require) => {
-                    let (holds, detail) = (self.built(require.holds, span)?, self.built(require.detail, span)?);
+                    let holds = self.at_any_size(require).unwrap_or(require.holds);
+                    let (holds, detail) = (self.built(holds, span)?, self.built(require.detail, span)?);
                     Action::Check { number: self.check_number(require), holds, detail }
                 }
                 Stmt::If(branch) => {
@@ -195,6 +197,22 @@ impl Lowering<'_> {
             effects.iter_mut().rev().take_while(is_passed).find(|own| own.access() == Some((array, offset, false)))?;
         twin.when = self.kernel.values.binary(BinOp::Or, twin.when, when);
         twin.result()
+    }
+
+    /// A check of bounds has the planned size built in. This one follows the registers.
+    fn at_any_size(&mut self, require: &Require) -> Option<Value> {
+        let Fault::OutOfBounds { array, axis } = require.fault else { return None };
+        let (array, values) = (&self.analysis.kernel[array], &mut self.kernel.values);
+        let extents = match axis {
+            None => &array.shape[..],
+            Some(0) => array.shape.get(..1).filter(|_| array.shape.len() == array.view.len() + 1)?,
+            Some(axis) => &array.view[axis - 1..axis],
+        };
+        let extent = extents.iter().fold(Poly::from(1), |all, &own| all * Poly::of(values, own));
+        let (extent, zero) = (extent.as_constant().is_none().then(|| extent.value(values))?, values.index(0));
+        let (above, below) =
+            (values.compare(Cmp::Le, zero, require.detail), values.compare(Cmp::Lt, require.detail, extent));
+        Some(values.binary(BinOp::And, above, below))
     }
 
     fn check_number(&mut self, require: &Require) -> usize {
