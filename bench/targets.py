@@ -124,7 +124,8 @@ def openmp(bench: Bench) -> Iterator[Row]:
 
 
 GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    group.__name__: group for group in (waiting, memory, depth, exactness, spellings, speed, openmp, circuits, applications)
+    group.__name__: group
+    for group in (waiting, memory, depth, exactness, spellings, speed, openmp, circuits, applications)
 }
 
 

@@ -95,6 +95,8 @@ pub(super) struct Lanes<'a, 'k> {
     pub varying: Varying,
     pub count: u32,
     pub refines: Refines,
+    /// The vector in whose signs refined roots note that they may be wrong; else each checks itself.
+    pub doubt: Option<String>,
     width: usize,
     needs: &'a mut Needs,
     scopes: Vec<HashMap<Value, String>>,
@@ -108,6 +110,7 @@ impl<'a, 'k> Lanes<'a, 'k> {
             varying,
             count,
             refines: Refines::default(),
+            doubt: None,
             width,
             needs,
             scopes: vec![HashMap::new()],
@@ -276,8 +279,8 @@ impl<'a, 'k> Lanes<'a, 'k> {
         Some(self.test(Type::I32, &format!("{gains} {} {ty}_splat(lm_gap({a}, {b}))", relation(cmp))))
     }
 
-    /// A float over a square root, by a refined reciprocal root.
-    fn over_root(&mut self, value: Value) -> Option<String> {
+    /// The dividend and the square, if `value` is a float over a square root that is to be refined.
+    pub fn refined_root(&self, value: Value) -> Option<[Value; 2]> {
         let values = &self.printer.values;
         let Op::Binary(BinOp::Div, dividend, mut divisor) = *values.op(value) else { return None };
         if let Op::Binary(BinOp::Mul, a, b) = *values.op(divisor) {
@@ -285,9 +288,16 @@ impl<'a, 'k> Lanes<'a, 'k> {
             divisor = if is_one(a) { b } else { Some(a).filter(|_| is_one(b))? };
         }
         let Op::Call(Math::Sqrt, ref square) = *values.op(divisor) else { return None };
-        let square = Some(square[0])
-            .filter(|&own| self.refines.roots && values.ty(own) == Type::F32 && self.varying.has(own))?;
-        Some(format!("{}_over_sqrt({}, {})", self.ty(Type::F32), self.vector(dividend), self.vector(square)))
+        (self.refines.roots && values.ty(value) == Type::F32 && self.varying.has(square[0]))
+            .then_some([dividend, square[0]])
+    }
+
+    fn over_root(&mut self, value: Value) -> Option<String> {
+        let ([dividend, square], ty) = (self.refined_root(value)?.map(|own| self.vector(own)), self.ty(Type::F32));
+        Some(match &self.doubt {
+            Some(doubt) => format!("{ty}_over_sqrt_unchecked({dividend}, {square}, &{doubt})"),
+            None => format!("{ty}_over_sqrt({dividend}, {square})"),
+        })
     }
 
     /// The vector expression for `value` from its operands' `texts`, if there is one.

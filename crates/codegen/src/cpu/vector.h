@@ -78,7 +78,9 @@ LM_INLINE int lm_gap(long long a, long long b)
     }
 #define LM_EXTREMES_BY_MASK(V) LM_EXTREME_BY_MASK(V, min, <) LM_EXTREME_BY_MASK(V, max, >)
 
-#define LM_OVER_SQRT_PLAINLY(V) LM_INLINE V V##_over_sqrt(V a, V x) { return a / V##_sqrt(x); }
+#define LM_OVER_SQRT_PLAINLY(V)                                                           \
+    LM_INLINE V V##_over_sqrt(V a, V x) { return a / V##_sqrt(x); }                       \
+    LM_INLINE V V##_over_sqrt_unchecked(V a, V x, V *doubt) { return a / V##_sqrt(x); }
 
 #define LM_FUNCTION_BY_LANE(V, lanes, name)                                               \
     LM_INLINE V V##_##name(V x)                                                           \
@@ -195,6 +197,14 @@ LM_INLINE int lm_gap(long long a, long long b)
         LM_ANY_NEGATIVE(unusual, factor);                                                 \
         if (__builtin_expect(unusual, 0))                                                 \
             estimate = 1.0f / V##_sqrt(x), factor = V##_splat(2.0f);                      \
+        return a * 0.5f * estimate * factor;                                              \
+    }                                                                                     \
+    LM_INLINE V V##_over_sqrt_unchecked(V a, V x, V *doubt)                               \
+    {                                                                                     \
+        V estimate;                                                                       \
+        LM_ESTIMATE(estimate, x);                                                         \
+        const V factor = 3.0f - x * estimate * estimate;                                  \
+        *doubt = (V)((__typeof__(a < x))*doubt | (__typeof__(a < x))factor);              \
         return a * 0.5f * estimate * factor;                                              \
     }
 #else

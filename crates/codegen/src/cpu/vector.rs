@@ -15,6 +15,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// An arm with this many statements is passed over where no lane takes it.
 const LONG_ARM: usize = 4;
+/// The trips that are repeated when a refined root fails.
+const STRETCH: u32 = 128;
 
 pub(super) fn print(printer: &mut Printer, looped: &Loop, schedule: &VectorLoop, needs: &mut Needs) {
     printer.hoist(
@@ -273,15 +275,59 @@ impl Body<'_, '_> {
     fn inner(&mut self, inner: &Loop, active: Active) {
         let variables: Vec<(Value, String)> =
             inner.carried.iter().map(|c| (c.result, self.variable(c.result, Some(c.initial)))).collect();
-        let head = self.lanes.printer.loop_head(inner);
+        let (values, leaves) = (&self.lanes.printer.values, inner.inner_leaves());
+        let cone = values.cone(inner.carried.iter().map(|carried| carried.next));
+        let has_roots =
+            cone.into_iter().any(|own| self.lanes.refined_root(own).is_some() && values.depends_on(own, &leaves));
+        let only_loads = inner.body.iter().all(|stmt| matches!(stmt, Stmt::Load { .. }));
+        match inner
+            .bound()
+            .filter(|_| has_roots && only_loads && !active.narrowed && self.schedule.trips == Trips::Whole)
+        {
+            Some(bound) => self.hopeful(inner, bound, &variables, active),
+            None => {
+                let head = self.lanes.printer.loop_head(inner);
+                self.inner_trips(inner, head, &variables, active);
+            }
+        }
+    }
+
+    /// A loop with refined roots, in stretches. Each runs without their checks, and again with them if one would fail.
+    fn hopeful(&mut self, inner: &Loop, bound: Value, variables: &[(Value, String)], active: Active) {
+        let [start, bound] = [inner.start, bound].map(|end| self.lanes.printer.value(end));
+        let [first, end, index] = ["first", "end", "at"].map(|hint| self.lanes.printer.fresh(hint));
+        self.lanes.open(format!("for (long long {first} = {start}; {first} < {bound}; {first} += {STRETCH})"));
+        self.lanes
+            .printer
+            .line(format!("const long long {end} = {bound} - {first} < {STRETCH} ? {bound} : {first} + {STRETCH};"));
+        self.lanes.printer.bind(inner.index, index.clone());
+        let (saved, head) = (
+            self.lanes.printer.fresh("saved"),
+            format!("for (long long {index} = {first}; {index} < {end}; {index}++)"),
+        );
+        variables
+            .iter()
+            .for_each(|(_, own)| self.lanes.printer.line(format!("const __typeof__({own}) {saved}_{own} = {own};")));
+        let (doubt, signs) = (self.lanes.declare(Type::F32, "doubt", "{0}"), self.lanes.ty(Type::I32));
+        self.lanes.doubt = Some(doubt.clone());
+        self.inner_trips(inner, head.clone(), variables, active);
+        self.lanes.doubt = None;
+        self.lanes.open(format!("if (__builtin_expect({signs}_bits(({signs}){doubt}), 0))"));
+        variables.iter().for_each(|(_, own)| self.lanes.printer.line(format!("{own} = {saved}_{own};")));
+        self.inner_trips(inner, head, variables, active);
+        self.lanes.close();
+        self.lanes.close();
+    }
+
+    fn inner_trips(&mut self, inner: &Loop, head: String, variables: &[(Value, String)], active: Active) {
         self.lanes.open(head);
-        for (carried, (_, variable)) in inner.carried.iter().zip(&variables) {
+        for (carried, (_, variable)) in inner.carried.iter().zip(variables) {
             match self.lanes.varying.has(carried.current) {
                 true => self.lanes.define(carried.current, variable),
                 false => self.lanes.printer.define(carried.current, variable),
             };
         }
-        self.scoped(&inner.body, active, &variables, inner.carried.iter().map(|carried| carried.next));
+        self.scoped(&inner.body, active, variables, inner.carried.iter().map(|carried| carried.next));
         self.lanes.close();
     }
 
