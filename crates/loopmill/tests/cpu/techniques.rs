@@ -28,6 +28,7 @@ fn each_is_told_where_it_applies_and_can_be_switched_off() {
         ("pairs/charges", "pairs", "inner loops together", 1),
         ("pairs/clusters", "pairs", "rows turned", 1),
         ("pairs/clusters", "fission", "front is split off", 1),
+        ("pairs/histograms", "scatter", "sums by key", 1),
         ("pairs/records", "sift", "sift out", 3),
     ];
     for (name, key, words, count) in expected {

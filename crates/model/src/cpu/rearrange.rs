@@ -2,14 +2,17 @@
 
 use super::{WORK_FOR_A_THREAD, work};
 use loopmill_affine::{Frame, Sizes};
-use loopmill_analysis::Analysis;
+use loopmill_analysis::{Analysis, Role};
 use loopmill_ir::{Block, Kernel, Loop, Stmt, walk};
-use loopmill_lower::cpu::rearrange::{front_apart, tabulated};
+use loopmill_lower::cpu::rearrange::{by_parts, front_apart, tabulated};
+use loopmill_plan::gpu::Scatter;
 use loopmill_plan::{Level, Note, Settings};
 
 /// How often the rows of a table must be read, and the most memory that it or a split loop may take.
 const LEAST_READS: i64 = 3;
 const MOST_BYTES: i64 = 256 << 20;
+/// A part's own arrays may have this share of the loop's work in elements, which are cleared, copied and combined.
+const KEYED_SHARE: f64 = 0.02;
 
 pub(super) struct Rearranger<'a> {
     pub analysis: &'a Analysis,
@@ -42,7 +45,7 @@ impl Rearranger<'_> {
         out
     }
 
-    fn looped(&mut self, looped: &Loop, _scope: &[Frame], is_shared: bool) -> Option<(Block, String)> {
+    fn looped(&mut self, looped: &Loop, scope: &[Frame], is_shared: bool) -> Option<(Block, String)> {
         // The loops that were not analysed are the parts of dense nests, which stay as they are.
         let mut is_analysed = true;
         walk(&looped.body, &mut |stmt| {
@@ -59,6 +62,19 @@ impl Rearranger<'_> {
         let threads = settings.units.unwrap_or(((work(facts) / WORK_FOR_A_THREAD) as u32).min(self.threads));
         if facts.role.may_reorder(settings.exact) || is_shared {
             return None;
+        }
+        let gathered = |array| {
+            let elements = kernel.length(array, &sizes.known)? as f64 * f64::from(threads);
+            let Scatter::Gathers(op) = Scatter::of(kernel, looped, array, settings.exact)? else { return None };
+            (elements <= KEYED_SHARE * work(facts) || settings.scatter.is_some()).then_some((array, op))
+        };
+        let keyed: Vec<_> = Kernel::written_by(&looped.body).into_iter().filter_map(gathered).collect();
+        if allows(settings.scatter)
+            && threads > 1
+            && matches!(&facts.role, Role::Carried(dependence) if dependence.through_data)
+            && let Some(block) = by_parts(kernel, sizes, (looped, scope), &keyed, threads.into())
+        {
+            return Some((block, format!("sums by key are gathered in {threads} parts, and then combined")));
         }
         let block =
             (allows(settings.fission) && threads > 1).then(|| front_apart(kernel, sizes, looped, MOST_BYTES))??;
