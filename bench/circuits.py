@@ -62,7 +62,9 @@ def weller(bench: Bench) -> Iterator[Row]:
     for name, words in [("dot", 2), ("axpy", 3)]:
         kernel = STENCILS.parent / "algebra" / f"{name}.c"
         seconds = simulated(bench, kernel, {"n": length}, "", "--device=de5-net")["seconds"]
-        yield at_least(f"{name}: share of what the memory delivers", 4 * words * length / seconds / deliverable, 0.9, "")
+        yield at_least(
+            f"{name}: share of what the memory delivers", 4 * words * length / seconds / deliverable, 0.9, ""
+        )
 
 
 def circuits(bench: Bench) -> Iterator[Row]:
