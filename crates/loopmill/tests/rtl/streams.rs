@@ -82,11 +82,11 @@ fn random_streams_are_identical() {
 fn edges_faces_and_guards_are_identical() {
     let trials = vec![
         (Kernel::new("hotspot", "rows=9 cols=21 steps=3"), "--exact --set lanes=2 --set depth=2 --stalls=1"),
-        (Kernel::new("stencil7", "nz=5 ny=6 nx=19 steps=3"), "--exact --set lanes=4 --set depth=2 --device=ecp5-85f"),
+        (Kernel::new("stencil7", "nz=5 ny=6 nx=19 steps=3"), "--exact --set lanes=4 --set depth=2 --device=max3"),
         (Kernel::named("stencils/fdtd"), "--exact --set lanes=2 --set depth=6 --stalls=4"),
         (Kernel::named("stencils/heat2d_swap"), "--exact --set depth=4"),
         (Kernel::named("stencils/heat2d_parity"), "--exact --set lanes=2 --stalls=9"),
-        (Kernel::named("stencils/rod"), "--exact --set lanes=5 --device=ecp5-85f --stalls=6"),
+        (Kernel::named("stencils/rod"), "--exact --set lanes=2 --device=ecp5-85f --stalls=6"),
     ];
     assert_streamed(trials, is_identical);
 }
