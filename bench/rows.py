@@ -16,11 +16,11 @@ class Row:
 
 
 def at_most(figure: str, value: float, limit: float, unit: str) -> Row:
-    return Row(figure, f"{value:.3g}{unit}", f"at most {limit:.3g}{unit}", value <= limit)
+    return Row(figure, f"{value:.4g}{unit}", f"at most {limit:.4g}{unit}", value <= limit)
 
 
 def at_least(figure: str, value: float, limit: float, unit: str) -> Row:
-    return Row(figure, f"{value:.3g}{unit}", f"at least {limit:.3g}{unit}", value >= limit)
+    return Row(figure, f"{value:.4g}{unit}", f"at least {limit:.4g}{unit}", value >= limit)
 
 
 @dataclass(frozen=True)
