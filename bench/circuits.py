@@ -1,4 +1,4 @@
-"""The targets of circuits: the papers' designs and the suite in simulated cycles, and the lanes that fit Sato's chip."""
+"""The targets of circuits: the papers' designs and the suite in simulated cycles, and what fits Sato's chip."""
 
 import re
 import tempfile
