@@ -5,12 +5,14 @@
 
 use crate::dependence::{Site, sites};
 use loopmill_affine::{Formula, Frame, Instance, Linear, System};
-use loopmill_ir::{Known, Loop, Stmt, Value, Values};
+use loopmill_ir::{BinOp, Known, Loop, Op, Stmt, Value, Values};
 use std::collections::BTreeSet;
 
 const MOST_SKEW: i64 = 8;
 /// Every store is tested against every access to its array.
 const MOST_PAIRS: usize = 256;
+/// Each clamp in a subscript multiplies the cases of every test. A remainder does so many times, and wraps around.
+const MOST_CHOICES: usize = 4;
 
 /// It holds for the values of `known` that it was found with.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -101,7 +103,15 @@ impl<'a> Meetings<'a> {
         let mut sites = sites(&outer.body, &Frame::of_loop(outer));
         sites.iter_mut().for_each(|site| site.scope.retain(|frame| frame.index().is_some()));
         let meetings = Self { values, known, private: outer.inner_leaves(), sites };
-        (meetings.conflicts().count() <= MOST_PAIRS).then_some(meetings)
+        let subscripts = meetings.conflicts().flat_map(|(site, _)| site.access.subscripts.iter().copied());
+        let mut moving = values.cone(subscripts);
+        moving.retain(|&value| values.depends_on(value, &meetings.private));
+        let choices = moving.into_iter().map(|value| match values.op(value) {
+            Op::Select(..) | Op::Binary(BinOp::Min | BinOp::Max, ..) => 1,
+            Op::Binary(BinOp::Div | BinOp::Rem, ..) => MOST_CHOICES + 1,
+            _ => 0,
+        });
+        (choices.sum::<usize>() <= MOST_CHOICES && meetings.conflicts().count() <= MOST_PAIRS).then_some(meetings)
     }
 
     /// In both orders.
