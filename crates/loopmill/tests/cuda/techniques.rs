@@ -132,6 +132,7 @@ fn scatters_parts_and_pairs_keep_the_results() {
         ("gpu/remembered", 1),
         ("gpu/long_sums", 2),
         ("gpu/running", 2),
+        ("regressions/told_to_all_blocks", 0),
     ];
     assert_exact(suited.map(|(name, plan)| (Kernel::named(name), format!("--exact {}", OTHERS[plan]))).into());
     let reordered = ["scatters/keyed", "gpu/special_quotients", "pairs/charges"].map(Kernel::named);

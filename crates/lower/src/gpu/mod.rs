@@ -112,6 +112,7 @@ pub fn lower(analysis: &Analysis, plan: &Plan) -> Design {
         on_device: BTreeSet::new(),
         resident: None,
         owners: BTreeMap::new(),
+        slots: BTreeMap::new(),
         returns: Vec::new(),
         design: Design {
             kernel,
@@ -173,6 +174,8 @@ struct Lowering<'a> {
     resident: Option<Resident>,
     /// By the index of each loop that it deals out.
     owners: BTreeMap<Value, BTreeMap<ArrayId, Owner>>,
+    /// Where its first block leaves each result for the others.
+    slots: BTreeMap<Value, ArrayId>,
     /// The launches that bring fields home after the host's current loop.
     returns: Block,
     design: Design,

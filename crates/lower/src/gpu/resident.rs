@@ -100,7 +100,11 @@ impl Lowering<'_> {
             let (cond, mut then, mut loads) =
                 (values.compare(Cmp::Eq, self.design.block_number, zero), vec![stmt], Vec::new());
             for result in results {
-                let slot = self.workspace("slot", self.design.kernel.values.ty(result), 1, span);
+                // A loop's body is gone through until it touches no new array, so a result must keep its slot.
+                let known = self.slots.get(&result).copied();
+                let slot =
+                    known.unwrap_or_else(|| self.workspace("slot", self.design.kernel.values.ty(result), 1, span));
+                self.slots.insert(result, slot);
                 let (access, value) =
                     (Access::new(slot, vec![zero], span), self.design.kernel.values.leaf_like(result));
                 rename_result(&mut then[0], result, value);
