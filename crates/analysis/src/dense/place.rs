@@ -15,7 +15,7 @@ pub(super) struct Placed {
     /// From the indices of the written loops.
     pub cell: [Value; 2],
     pub step: Option<Value>,
-    /// Its domain, in pieces that do not overlap.
+    /// Its domain, in pieces that share no element.
     pieces: Vec<Vec<Limit>>,
     body: Block,
     pub product: Option<Product>,
@@ -55,7 +55,13 @@ pub(super) fn of(kernel: &mut Kernel, known: &Known, own: &Assignment, axes: [Va
         domain.at_least(axis, subscript, 0)?;
     }
     own.scope.iter().try_for_each(|frame| domain.frame(frame))?;
-    let Domain { pieces, mut rewriter, .. } = domain;
+    let Domain { mut pieces, mut rewriter, .. } = domain;
+    pieces.retain(|limits| hull(limits).is_some());
+    // Pieces run in any order and on any thread, so they must not divide the steps of one element among them.
+    let timed = |limits: &[Limit]| limits.iter().copied().filter(|limit| limit.signs[STEP] != 0).collect::<Vec<_>>();
+    if pieces.iter().any(|limits| timed(limits) != timed(&pieces[0])) {
+        return None;
+    }
     let mut body = rewriter.block(values, &own.body());
     for access in body.iter_mut().filter_map(Stmt::access_mut) {
         access.subscripts.iter_mut().for_each(|subscript| *subscript = Poly::canonical(values, *subscript));
