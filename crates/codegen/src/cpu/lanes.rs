@@ -95,6 +95,8 @@ pub(super) struct Lanes<'a, 'k> {
     pub varying: Varying,
     pub count: u32,
     pub refines: Refines,
+    /// Values that are never refined.
+    pub delicate: BTreeSet<Value>,
     /// The vector in whose signs refined roots note that they may be wrong; else each checks itself.
     pub doubt: Option<String>,
     width: usize,
@@ -110,6 +112,7 @@ impl<'a, 'k> Lanes<'a, 'k> {
             varying,
             count,
             refines: Refines::default(),
+            delicate: BTreeSet::new(),
             doubt: None,
             width,
             needs,
@@ -288,8 +291,8 @@ impl<'a, 'k> Lanes<'a, 'k> {
             divisor = if is_one(a) { b } else { Some(a).filter(|_| is_one(b))? };
         }
         let Op::Call(Math::Sqrt, ref square) = *values.op(divisor) else { return None };
-        (self.refines.roots && values.ty(value) == Type::F32 && self.varying.has(square[0]))
-            .then_some([dividend, square[0]])
+        let is_free = self.refines.roots && !self.delicate.contains(&value);
+        (is_free && values.ty(value) == Type::F32 && self.varying.has(square[0])).then_some([dividend, square[0]])
     }
 
     fn over_root(&mut self, value: Value) -> Option<String> {

@@ -8,7 +8,7 @@ use crate::expression::c_type;
 use crate::printer::{InOrder, Printer};
 use loopmill_affine::Poly;
 use loopmill_analysis::{ReduceOp, Scan};
-use loopmill_ir::{Carried, If, Kernel, Loop, Op, Require, Stmt, Type, Value, walk};
+use loopmill_ir::{Carried, If, Kernel, Loop, Op, Require, Stmt, Type, Value, Values, walk};
 use loopmill_lower::cpu::{Trips, VectorLoop};
 use loopmill_plan::cpu::Varying;
 use std::collections::{BTreeMap, BTreeSet};
@@ -33,12 +33,35 @@ pub(super) fn print(printer: &mut Printer, looped: &Loop, schedule: &VectorLoop,
     let width = varying.width(&printer.values, looped).expect("the plan gave the loop lanes");
     let mut lanes = Lanes::new(printer, varying, schedule.lanes, width, needs);
     lanes.refines = schedule.refines;
+    lanes.delicate = delicate(&lanes.printer.values, looped);
     let mut body = Body { lanes, looped, schedule, loaded: vec![BTreeMap::new()], queue: None, running: Vec::new() };
     // A body may use no vector at all, and its masks still need their header.
     body.lanes.ty(Type::Bool);
     body.lanes.open(format!("if ({start} < {bound})"));
     body.whole(&start, &bound, &totals);
     body.lanes.close();
+}
+
+/// The values that reach a comparison, a function, an integer or memory by another way than through a sum. There the
+/// last bit can matter: `x / sqrtf(x * x)` must stay 1 for `acosf`.
+fn delicate(values: &Values, looped: &Loop) -> BTreeSet<Value> {
+    let (mut pending, mut arms) = (Vec::new(), BTreeMap::new());
+    walk(&looped.body, &mut |stmt| match stmt {
+        Stmt::Store { value, .. } => pending.push(*value),
+        Stmt::If(branch) => arms.extend(branch.merges.iter().map(|own| (own.result, [own.then, own.otherwise]))),
+        _ => {}
+    });
+    let used = looped.body.iter().flat_map(Stmt::all_operands).chain(looped.carried.iter().map(|own| own.next));
+    let is_sharp = |&value: &Value| !values.ty(value).is_float() || matches!(values.op(value), Op::Call(..));
+    pending.extend(values.cone(used).into_iter().filter(is_sharp));
+    let mut found = BTreeSet::new();
+    while let Some(value) = pending.pop() {
+        if found.insert(value) {
+            pending.extend(values.op(value).operands());
+            pending.extend(arms.get(&value).into_iter().flatten());
+        }
+    }
+    found
 }
 
 pub(super) struct Body<'a, 'k> {

@@ -53,6 +53,11 @@ fn refined_and_reordered_results_are_close() {
 }
 
 #[test]
+fn roots_are_only_refined_on_their_way_into_sums() {
+    assert_all(&each_with(&[Kernel::named("regressions/whole_quotients")], ["--set units=1"]), is_identical);
+}
+
+#[test]
 #[ignore = "long"]
 fn they_keep_every_bit_under_all_plans_and_sizes() {
     let larger: Vec<Kernel> = kernels().iter().map(|kernel| kernel.resized(|extent| 9 * extent + 4)).collect();
