@@ -34,7 +34,10 @@ impl Pairs {
             own.extend(stmt.defines());
             is_plain &= !matches!(stmt, Stmt::Store { .. } | Stmt::Declare(_));
         });
-        walk(&inner.body, &mut |stmt| is_plain &= !matches!(stmt, Stmt::Declare(_)));
+        // Whatever a block of pairs declares, its threads share.
+        for block in [&inner.body, &after] {
+            walk(block, &mut |stmt| is_plain &= !matches!(stmt, Stmt::Declare(_)));
+        }
         let has_one_range = values.leaves([inner.start, inner.bound()?]).is_disjoint(&own);
         if !is_plain || !has_one_range || !Kernel::touched_by(&inner.body).is_disjoint(&written) {
             return None;
