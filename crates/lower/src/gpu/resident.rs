@@ -12,8 +12,9 @@ use std::slice::from_ref;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Owner {
     FirstBlock,
-    /// The range of each loop with the axis that follows it, and how they are dealt out.
-    Cells(Vec<(i64, i64, usize)>, (usize, u32, u32)),
+    /// The range of each loop with the axis that follows it, the number of axes (a single subscript counts elements
+    /// and not rows), and how the cells are dealt out.
+    Cells(Vec<(i64, i64, usize)>, usize, (usize, u32, u32)),
 }
 
 /// Arrays, each with whether it is written.
@@ -42,7 +43,8 @@ impl Lowering<'_> {
                 Some((at(own.start)?, at(own.bound()?)?, access.subscripts.iter().position(|&at| at == own.index)?))
             });
             let dealing = (spread.fastest, spread.grain, spread.lanes);
-            Some(Owner::Cells(loops.collect::<Option<_>>()?, dealing)).filter(|_| spread.over == Over::Grid)
+            let owner = Owner::Cells(loops.collect::<Option<_>>()?, access.subscripts.len(), dealing);
+            (spread.over == Over::Grid).then_some(owner)
         };
         let mut owners = BTreeMap::new();
         walk(&nest.loops[0].body, &mut |stmt| {
