@@ -107,7 +107,8 @@ pub(super) fn unflag(editor: &mut Editor, outer: &Loop, _: f64) -> Option<Block>
             .chain(&inner.carried)
             .filter(|other| ![own, flag].contains(other))
             .map(|other| other.next);
-        let used = values.leaves(nexts.chain(inner.body.iter().flat_map(Stmt::all_operands)).chain([sets]));
+        let (End::Before(end) | End::While(end)) = inner.end;
+        let used = values.leaves(nexts.chain(inner.body.iter().flat_map(Stmt::all_operands)).chain([sets, end]));
         let suits = kept == own.current
             && [a, b].contains(&flag.current)
             && values.int_of(flag.initial) == Some(0)
