@@ -119,14 +119,15 @@ pub(super) fn replay(editor: &mut Editor, looped: &Loop, around_it: f64) -> Opti
     }
     let mut varying = looped.inner_leaves();
     varying.remove(&looped.index);
-    let (mut block, mut cells, mut clears, mut updates, mut load) =
-        (Vec::new(), looped.clone(), Vec::new(), Vec::new(), None);
+    let (mut block, mut cells, mut clears, mut updates, mut loads) =
+        (Vec::new(), looped.clone(), Vec::new(), Vec::new(), BTreeMap::new());
     replace_accesses(&mut cells.body, &|array| ordered.contains_key(&array), &mut |stmt| {
+        let array = stmt.access().map(|access| access.array);
         if !stmt.results().is_empty() {
-            load = Some(stmt);
+            loads.insert(array, stmt);
             return Vec::new();
         }
-        let mut update: Block = load.take().into_iter().chain([stmt]).collect();
+        let mut update: Block = loads.remove(&array).into_iter().chain([stmt]).collect();
         let (old, values) = (update.iter().flat_map(Stmt::results).collect(), &mut editor.kernel.values);
         let terms = frontier(values, update.iter().flat_map(Stmt::operands), &old, &varying);
         let (no, yes, cond) = (values.bool(false), values.bool(true), values.leaf(Type::Bool, "noted"));
