@@ -2,7 +2,7 @@
 //! is good to 2 ulps and treats zeros, infinities and NaNs as the division does.
 
 use super::Lowering;
-use loopmill_ir::{BinOp, Block, Math, Op, Scalar, Stmt, Type, Value, Values, walk_mut};
+use loopmill_ir::{BinOp, Block, Math, Op, Scalar, Stmt, Type, Value, Values, walk, walk_mut};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// Longer products and sums are not taken apart.
@@ -20,6 +20,7 @@ struct Quickener<'a> {
     values: &'a mut Values,
     roots: &'a mut BTreeMap<Value, Root>,
     varying: BTreeSet<Value>,
+    delicate: BTreeSet<Value>,
     done: HashMap<Value, Value>,
 }
 
@@ -28,14 +29,29 @@ impl Lowering<'_> {
     pub(super) fn quicken_roots(&mut self, block: &mut Block) {
         self.compile_in.apply(&mut self.design.kernel.values, block);
         let varying = block.iter().filter_map(Stmt::as_loop).flat_map(|looped| looped.inner_leaves()).collect();
-        let mut pass = Quickener {
-            values: &mut self.design.kernel.values,
-            roots: &mut self.design.roots,
-            varying,
-            done: HashMap::new(),
-        };
+        let (values, roots) = (&mut self.design.kernel.values, &mut self.design.roots);
+        let mut pass = Quickener { delicate: delicate(values, block), values, roots, varying, done: HashMap::new() };
         walk_mut(block, &mut |stmt| stmt.operands_mut().into_iter().for_each(|own| *own = pass.value(*own)));
+        // The kernel may have written the same reciprocal itself.
+        delicate(values, block).iter().for_each(|value| _ = roots.remove(value));
     }
+}
+
+/// What leads to a comparison, an integer or a function. An ulp there can make a step, or a NaN as in `acosf`.
+fn delicate(values: &Values, block: &[Stmt]) -> BTreeSet<Value> {
+    let (mut roots, mut merges) = (values.cone(block.iter().flat_map(Stmt::all_operands)), Vec::new());
+    roots.retain(|&value| !values.ty(value).is_float() || matches!(values.op(value), Op::Call(..)));
+    walk(block, &mut |stmt| {
+        if let Stmt::If(branch) = stmt {
+            merges.extend(branch.merges.iter().map(|merge| (merge.result, [merge.then, merge.otherwise])));
+        }
+    });
+    let mut found = BTreeSet::new();
+    while !roots.is_empty() {
+        found.extend(values.cone(roots));
+        roots = merges.extract_if(.., |merge| found.contains(&merge.0)).flat_map(|merge| merge.1).collect();
+    }
+    found
 }
 
 impl Quickener<'_> {
@@ -51,6 +67,7 @@ impl Quickener<'_> {
         let op = op.map(|operand| self.value(operand));
         let quicker = match op {
             _ if ty != Type::F32 => None,
+            Op::Binary(BinOp::Div, ..) if self.delicate.contains(&value) => None,
             Op::Binary(BinOp::Div, dividend, divisor) => self.quotient(dividend, divisor),
             Op::Binary(BinOp::Mul, a, b) => self.squared_root(a, b),
             Op::Binary(BinOp::Add, squares, softening) => self.softened(squares, softening),
