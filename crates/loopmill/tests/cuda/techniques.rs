@@ -109,6 +109,10 @@ fn each_spelling_is_found_and_no_near_miss_is() {
     let scans = ["on", "off"]
         .map(|switch| notes_with(&Kernel::named("gpu/running"), "a scan", &format!("--set scan={switch}")));
     assert_eq!(scans, [3, 0]);
+    // The emulator's threads take turns, so it would not show them sharing an array.
+    let pairs = ["unit_cosines", "array_after_pairs"]
+        .map(|name| notes_with(&Kernel::named(&format!("regressions/{name}")), "all pairs", "--set pairs=on") > 0);
+    assert_eq!(pairs, [true, false]);
 }
 
 #[test]
@@ -133,9 +137,13 @@ fn scatters_parts_and_pairs_keep_the_results() {
         ("gpu/long_sums", 2),
         ("gpu/running", 2),
         ("regressions/told_to_all_blocks", 0),
+        ("regressions/rows_and_elements", 0),
+        ("regressions/interleaved_sums_by_key", 0),
+        ("regressions/flag_ends_its_loop", 0),
     ];
     assert_exact(suited.map(|(name, plan)| (Kernel::named(name), format!("--exact {}", OTHERS[plan]))).into());
-    let reordered = ["scatters/keyed", "gpu/special_quotients", "pairs/charges"].map(Kernel::named);
+    let reordered =
+        ["scatters/keyed", "gpu/special_quotients", "pairs/charges", "regressions/unit_cosines"].map(Kernel::named);
     assert_all(&on_card(each_with(&reordered, [OTHERS[2]])), is_close);
 }
 
