@@ -27,11 +27,15 @@ fn with_data(name: &str) -> Option<Sandbox> {
 /// A circuit on the board that `LOOPMILL_TEST_BOARD` names, if that simulates in about five minutes.
 fn circuit_for(sandbox: &Sandbox, line: &str) -> Option<String> {
     const MOST_LUT_CYCLES: f64 = 4e11;
+    /// A guess for the loops that an estimate counts as one trip.
+    const UNKNOWN_TRIPS: f64 = 100.0;
     let board = std::env::var("LOOPMILL_TEST_BOARD").ok()?;
     let inputs: Vec<&str> = line.split(" --").filter(|own| !own.starts_with("out") && *own != "no-check").collect();
-    let estimate = &sandbox.json(&format!("explain {} --device {board}", inputs.join(" --")))["estimate"];
+    let explanation = sandbox.json(&format!("explain {} --device {board}", inputs.join(" --")));
+    let estimate = &explanation["estimate"];
     let factors = [&estimate["seconds"], &estimate["mhz"], &estimate["resources"]["lut"]];
-    let is_short = factors.iter().filter_map(|own| own.as_f64()).product::<f64>() * 1e6 <= MOST_LUT_CYCLES;
+    let trips = if explanation["lower_bound"] == true { UNKNOWN_TRIPS } else { 1.0 };
+    let is_short = factors.iter().filter_map(|own| own.as_f64()).product::<f64>() * 1e6 * trips <= MOST_LUT_CYCLES;
     eprintln!("{}: {line}", if is_short { "simulated" } else { "too long to simulate" });
     is_short.then(|| format!("rtl --device {board}"))
 }
