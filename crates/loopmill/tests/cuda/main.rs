@@ -4,7 +4,7 @@ mod card;
 mod checks;
 mod data_targets;
 mod exactness;
-#[path = "../random/generate.rs"]
+#[path = "../random/generate/mod.rs"]
 mod generate;
 #[path = "../cpu/kernels.rs"]
 mod kernels;

@@ -4,7 +4,7 @@ mod area;
 mod arithmetic;
 mod emitted;
 mod exactness;
-#[path = "../random/generate.rs"]
+#[path = "../random/generate/mod.rs"]
 mod generate;
 #[path = "../cpu/kernels.rs"]
 #[allow(dead_code, reason = "the other back ends' tests use the rest")]
