@@ -39,6 +39,17 @@ pub(crate) fn element_bits(design: &Design, array: ArrayId) -> u32 {
     8 * design.kernel[array].element.bytes() as u32
 }
 
+/// The parameters that both kinds of cache have.
+pub(crate) fn cache_sizes(design: &Design, array: ArrayId, cache: Cache) -> Vec<(&'static str, i64)> {
+    let sizes = [
+        ("ELEMENT", element_bits(design, array)),
+        ("BUS", 8 * design.bus_bytes),
+        ("BEAT_BITS", cache.beats.ilog2()),
+        ("LINE_BITS", cache.lines.ilog2()),
+    ];
+    sizes.map(|(name, size)| (name, size.into())).into()
+}
+
 fn address(offset: &str, length: u32) -> String {
     format!("{offset}[{}:0]", (length - 1).ilog2())
 }
@@ -87,13 +98,7 @@ impl Arrays {
             let named: Vec<_> = signals.iter().map(|&(port, _)| (port, signal(port))).chain(shared).collect();
             let mut ports = vec![("clk", "clk"), ("en", "en"), ("load", &of.when), ("offset", &of.offset)];
             ports.extend(named.iter().map(|(port, signal)| (*port, signal.as_str())));
-            let sizes = [
-                ("ELEMENT", element),
-                ("BUS", 8 * design.bus_bytes),
-                ("BEAT_BITS", cache.beats.ilog2()),
-                ("LINE_BITS", cache.lines.ilog2()),
-            ];
-            netlist.instance("lm_cache", &sizes.map(|(name, size)| (name, size.into())), &ports);
+            netlist.instance("lm_cache", &cache_sizes(design, array, cache), &ports);
             self.caches.entry(array).or_default().push((own.clone(), cache));
         }
         own

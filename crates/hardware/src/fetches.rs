@@ -1,6 +1,6 @@
 //! Loads with many reads in flight. Those of one array share a master that only reads.
 
-use crate::arrays::{Request, element_bits, name};
+use crate::arrays::{Request, cache_sizes, element_bits, name};
 use crate::masters::{Master, Masters};
 use crate::netlist::{Netlist, plain};
 use loopmill_ir::ArrayId;
@@ -56,15 +56,9 @@ impl Fetches {
                 vec![("clk", "clk"), ("en", "en"), ("clear", "clear"), ("forget", forget(array)), ("load", &load)];
             ports.extend([("offset", &*offset), ("element", &own), ("fill_word", &word)]);
             ports.extend(named.iter().map(|(port, signal)| (*port, signal.as_str())));
-            let sizes = [
-                ("ELEMENT", element),
-                ("BUS", 8 * design.bus_bytes),
-                ("BEAT_BITS", cache.beats.ilog2()),
-                ("LINE_BITS", cache.lines.ilog2()),
-                ("CYCLES", cache.cycles),
-                ("WHOLE", cache.is_whole.into()),
-            ];
-            netlist.instance("lm_fetch", &sizes.map(|(name, size)| (name, size.into())), &ports);
+            let mut sizes = cache_sizes(design, array, cache);
+            sizes.extend([("CYCLES", cache.cycles.into()), ("WHOLE", cache.is_whole.into())]);
+            netlist.instance("lm_fetch", &sizes, &ports);
             self.loads.entry(array).or_default().push(own);
         }
     }
