@@ -55,6 +55,15 @@ pub struct Compare {
     /// Estimate the other machines with so many times their memory bandwidth, as in 4x
     #[arg(long, value_name = "FACTOR", value_parser = factor)]
     pub bandwidth: Option<f64>,
+    /// Estimate this CPU's time on up to N nodes like it, with the grid split between them
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1 << 20))]
+    pub nodes: Option<u32>,
+    /// The latency of the link between nodes, in microseconds
+    #[arg(long, value_name = "MICROSECONDS", requires = "nodes", default_value = "2", value_parser = positive)]
+    pub link_latency: f64,
+    /// Its bandwidth in each direction, in GB/s
+    #[arg(long, value_name = "GB/S", requires = "nodes", default_value = "12.5", value_parser = positive)]
+    pub link_bandwidth: f64,
     /// Simulate the circuits instead of estimating their cycles
     #[arg(long)]
     pub simulate: bool,
@@ -84,6 +93,9 @@ pub struct Run {
     /// With opencl: run an .aocx or .xclbin that was built from `emit`'s source; --device may name emit's board
     #[arg(long, value_name = "FILE")]
     pub binary: Option<PathBuf>,
+    /// With cpu: split the grid over N processes of MPI, each with --threads threads
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=4096))]
+    pub ranks: Option<u32>,
     /// With reference: time your own OpenMP version of the kernel instead, on the kernel's inputs
     #[arg(long, value_name = "FILE")]
     pub openmp: Option<PathBuf>,
@@ -165,13 +177,9 @@ pub enum Emitted {
     VitisHls,
     IntelOpencl,
     Opencl,
-    #[value(hide = true)]
     C,
-    #[value(hide = true)]
     Mpi,
-    #[value(hide = true)]
     Cuda,
-    #[value(hide = true)]
     Capture,
 }
 
@@ -417,4 +425,9 @@ fn duration(text: &str) -> Parsed<Duration> {
 fn factor(text: &str) -> Parsed<f64> {
     let factor = text.strip_suffix('x').unwrap_or(text).parse().ok().filter(|own| (0.01..=1024.0).contains(own));
     factor.ok_or_else(|| "expected a factor from 0.01x to 1024x".to_owned())
+}
+
+fn positive(text: &str) -> Parsed<f64> {
+    let number = text.parse().ok().filter(|own: &f64| own.is_finite() && *own > 0.0);
+    number.ok_or_else(|| "expected a number above 0".to_owned())
 }

@@ -1,8 +1,12 @@
 //! `loopmill emit`: a folder that stands without Loopmill.
 
+mod c;
+mod capture;
 mod check;
+mod cuda;
 mod library;
 mod makefile;
+mod mpi;
 mod opencl;
 mod packaged;
 mod shorter;
@@ -10,7 +14,7 @@ mod sources;
 mod verilog;
 
 use crate::cli::{Emit, Emitted, TargetName};
-use crate::error::{Error, Result, Status};
+use crate::error::Result;
 use crate::folder::{Files, Folder, within};
 use crate::judge;
 use crate::planned::pinned;
@@ -19,7 +23,6 @@ use crate::record::{plan_json, sizes_json};
 use crate::report::Report;
 use crate::target::Target;
 use crate::vendor::Vendor;
-use clap::ValueEnum;
 use loopmill_lower::fpga::Design;
 use loopmill_plan::{Settings, Summary};
 use serde_json::json;
@@ -52,15 +55,10 @@ pub fn emit(options: &Emit) -> Result<Report> {
         Emitted::IntelOpencl => Target::Fpga(Vendor::Intel.board(named)?),
         Emitted::VitisHls => Target::Fpga(Vendor::Amd.board(named)?),
         Emitted::Opencl => Target::Gpu(Box::new(opencl::gpu(named)?)),
-        other => {
-            let name = other.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
-            let help = "`emit` has the targets verilog, vitis-hls, intel-opencl and opencl";
-            return Err(Error::new(
-                Status::Missing,
-                format!("the target `{name}` is not available in this version"),
-                help,
-            ));
-        }
+        Emitted::C => return c::emit(options),
+        Emitted::Cuda => return cuda::emit(options),
+        Emitted::Mpi => return mpi::emit(options),
+        Emitted::Capture => return capture::emit(options),
     };
     let write = |order: Order| match (&target, options.target) {
         (Target::Fpga(board), Emitted::IntelOpencl) if order.settings.is_threaded() => {
