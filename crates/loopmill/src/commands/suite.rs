@@ -57,6 +57,7 @@ fn run_of(name: &str, sizes: &str, options: &Suite) -> Result<Run> {
     let (choices, plan) = (options.choices.clone(), options.plan.clone());
     let mut run = Run {
         openmp: None,
+        ranks: None,
         binary: None,
         target,
         device: options.device.clone(),
