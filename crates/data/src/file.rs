@@ -96,6 +96,18 @@ impl Array {
         }
     }
 
+    /// Fills the array, seen as one of `shape`, from an `.npy` file with as many axes that may each be shorter. What
+    /// lies beyond them becomes zero.
+    pub fn read_padded(&mut self, path: &Path, shape: &[usize]) -> Result<()> {
+        if count(shape) != self.len() {
+            return Err(wrong_count(path, count(shape), self));
+        }
+        match open(path)? {
+            Input::Npy(file) => npy::read_padded(file, path, self, shape),
+            Input::Text(_) => Err(Error::in_file(path, "not an .npy file", "save it with `numpy.save`")),
+        }
+    }
+
     /// Writes the array as one of `shape`, which must have as many elements. The file appears whole or not at all.
     pub fn write(&self, path: &Path, shape: &[usize]) -> Result<()> {
         let format = Format::required(path)?;

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::file::{count, wrong_count};
-use crate::{Array, Element, Error, Number, position_of};
+use crate::{Array, Element, Error, Number, position_of, shape_text};
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::Path;
@@ -97,12 +97,36 @@ pub(crate) fn read(mut file: BufReader<File>, path: &Path, array: &mut Array) ->
     if count(&header.shape) != array.len() {
         return Err(wrong_count(path, count(&header.shape), array));
     }
+    read_first_elements(&header, file, path, array)
+}
+
+pub(crate) fn read_padded(mut file: BufReader<File>, path: &Path, array: &mut Array, shape: &[usize]) -> Result<()> {
+    let header = Header::read(&mut file, path)?;
+    if header.shape.len() != shape.len() || header.shape.iter().zip(shape).any(|(own, room)| own > room) {
+        let problem = format!("its shape, {}, does not fit in {}", shape_text(&header.shape), shape_text(shape));
+        return Err(Error::in_file(path, problem, "make the sizes agree"));
+    }
+    read_first_elements(&header, file, path, array)?;
+    let (size, row) = (array.element().bytes(), header.shape.last().copied().unwrap_or(1));
+    let (bytes, mut settled) = (array.bytes_mut(), count(shape));
+    // From the last row back, so that none lands on one that has yet to move.
+    for from in (0..count(&header.shape)).step_by(row.max(1)).rev() {
+        let to = position_of(from, &header.shape).iter().zip(shape).fold(0, |to, (at, extent)| to * extent + at);
+        bytes.copy_within(from * size..(from + row) * size, to * size);
+        bytes[(to + row) * size..settled * size].fill(0);
+        settled = to;
+    }
+    bytes[..settled * size].fill(0);
+    Ok(())
+}
+
+fn read_first_elements(header: &Header, mut file: BufReader<File>, path: &Path, array: &mut Array) -> Result<()> {
     let failed = |cause| Error::unreadable(path, cause);
     let (element, size) = (array.element(), header.element.bytes());
     // A `bool` is checked, since C must never see another byte than 0 or 1.
     let same_type = header.element == element && !header.half && element != Element::Bool;
     if same_type && !header.swapped && !header.fortran_order {
-        return file.read_exact(array.bytes_mut()).map_err(failed);
+        return file.read_exact(&mut array.bytes_mut()[..count(&header.shape) * size]).map_err(failed);
     }
     let bytes = &mut [0; 16][..size];
     for index in file_order(&header.shape, header.fortran_order) {

@@ -1,5 +1,6 @@
 //! The user's kernel and arguments, and the way from them to an analysis.
 
+use crate::capture::{self, Replayed};
 use crate::cli::{KernelOptions, TargetName};
 use crate::draft::check_apart;
 use crate::error::{Error, Result, Status};
@@ -38,7 +39,8 @@ pub struct Problem {
     saved: Option<SavedPlan>,
     threads: Option<u32>,
     arguments: Arguments,
-    check_data: bool,
+    replayed: Option<Replayed>,
+    pub check_data: bool,
     front_seconds: f64,
 }
 
@@ -48,6 +50,8 @@ pub struct Instance {
     pub inputs: Inputs,
     /// From the C to here.
     pub compile_seconds: f64,
+    /// Under `--args`.
+    pub replayed: Option<Replayed>,
 }
 
 impl Problem {
@@ -79,9 +83,11 @@ impl Problem {
                 .into_iter()
                 .map(|(name, value, at)| DefaultArg { name, value, span: Some(at) })
                 .collect(),
-            formats: Default::default(),
             seed: options.seed,
+            ..Arguments::default()
         };
+        let replay = |folder| capture::replay(folder, &kernel, &fingerprint, &mut arguments);
+        let replayed = options.capture.as_deref().map(replay).transpose()?;
         if let Some(application) = application {
             application.expect_files(&mut arguments);
         }
@@ -100,6 +106,7 @@ impl Problem {
             threads: options.threads,
             cache,
             arguments,
+            replayed,
             check_data: !options.unchecked,
             front_seconds: start.elapsed().as_secs_f64(),
         })
@@ -143,7 +150,8 @@ impl Problem {
             application.make_inputs(&self.kernel, &mut inputs);
         }
         let analysis = loopmill_analysis::analyse(normal.kernel, normal.sizes);
-        Ok(Instance { analysis, inputs, compile_seconds: self.front_seconds + start.elapsed().as_secs_f64() })
+        let compile_seconds = self.front_seconds + start.elapsed().as_secs_f64();
+        Ok(Instance { analysis, inputs, compile_seconds, replayed: self.replayed.clone() })
     }
 
     /// The choices that the user forced on `target`.
@@ -190,7 +198,8 @@ impl Problem {
     ) -> Result<()> {
         let data = self.arguments.args.iter().filter_map(|(_, value)| value.strip_prefix('@'));
         let others = data.chain(devices.into_iter().map(String::as_str)).map(Path::new).filter(|path| path.exists());
-        check_apart(outputs, self.kernel.files.iter().map(PathBuf::as_path).chain(others))
+        let captured = self.arguments.captured.iter().map(|(_, file, _)| file);
+        check_apart(outputs, self.kernel.files.iter().chain(captured).map(PathBuf::as_path).chain(others))
     }
 
     pub fn has_shape_option(&self, array: &str) -> bool {

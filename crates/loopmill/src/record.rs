@@ -289,6 +289,7 @@ impl<'a> Record<'a> {
             "predicted_resources": self.resources,
             "reconfigure_seconds": self.reconfigure_seconds,
         });
+        result["capture"] = json!(self.instance.replayed.as_ref().map(|own| own.json(self)));
         if let Some(simulation) = self.simulation {
             result["cycles"] = json!(simulation.cycles);
             for (prefix, counts) in [("", simulation.counts), ("predicted_", simulation.predicted_counts)] {

@@ -52,6 +52,9 @@ impl<'a> Call<'a> {
                 Source::Random { seed } => array.fill_random(*seed, &input.name),
                 Source::Formula(formula) => array.fill_with(&**formula),
                 Source::Constant(value) => (0..array.len()).for_each(|index| array.set(index, number_of(*value))),
+                Source::Padded(path, shape) => {
+                    array.read_padded(path, shape).map_err(|error| Error::data(input.span, error))?;
+                }
                 Source::File(path, format) => {
                     let read = match *format {
                         Some(format) => array.read_native(path, format),

@@ -13,6 +13,8 @@ pub type Formula = Arc<dyn Fn(&[usize], &[usize]) -> f64 + Send + Sync>;
 pub enum Source {
     /// With its format, unless that is `.npy` or plain numbers.
     File(PathBuf, Option<Native>),
+    /// An `.npy` file that fills the start of each axis of this shape. The rest is zero.
+    Padded(PathBuf, Vec<usize>),
     Random {
         seed: u64,
     },
@@ -77,6 +79,7 @@ impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path, _) => write!(f, "File({path:?})"),
+            Self::Padded(path, shape) => write!(f, "Padded({path:?}, {shape:?})"),
             Self::Random { seed } => write!(f, "Random({seed})"),
             Self::Formula(_) => f.write_str("Formula"),
             Self::Constant(value) => write!(f, "Constant({value})"),

@@ -1,6 +1,7 @@
 //! From the command line to an exit status.
 
 mod compare;
+mod completions;
 mod devices;
 mod doctor;
 mod emit;
@@ -34,6 +35,7 @@ pub fn run() -> ExitCode {
         Command::Papers(options) => papers::papers(options),
         Command::Devices(options) => devices::devices(options),
         Command::Doctor => Ok(doctor::doctor()),
+        Command::Completions(options) => Ok(completions::completions(options)),
     });
     let Report { text, json, failure } =
         outcome.unwrap_or_else(|error| Report { text: String::new(), json: error.json(), failure: Some(error) });

@@ -92,6 +92,7 @@ fn text(record: &Record, options: &Run) -> String {
         ("limit", record.limit.map(|limit| limit.to_string())),
         ("check", (record.target != TargetName::Reference).then(|| record.verdict.words())),
         ("data", record.instance.random_index_words()),
+        ("program", record.instance.replayed.as_ref().map(|own| own.words([record]))),
         ("compile", record.compile_seconds.map(units::seconds)),
         ("wrote", (!written.is_empty()).then(|| listed(written))),
     ];

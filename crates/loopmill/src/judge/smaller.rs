@@ -178,8 +178,9 @@ fn roles(analysis: &Analysis) -> (BTreeSet<Value>, BTreeSet<Value>) {
 fn held_by_data(problem: &Problem, full: &Instance) -> BTreeSet<Value> {
     let kernel = &full.analysis.kernel;
     let arrays = kernel.argument_arrays().into_iter().zip(&full.inputs.arrays);
-    let given =
-        arrays.filter(|(_, input)| matches!(input.source, Source::File(..)) || problem.has_shape_option(&input.name));
+    let given = arrays.filter(|(_, input)| {
+        matches!(input.source, Source::File(..) | Source::Padded(..)) || problem.has_shape_option(&input.name)
+    });
     kernel.values.leaves(given.flat_map(|(id, _)| kernel[id].shape.iter().chain(&kernel[id].view)).copied())
 }
 

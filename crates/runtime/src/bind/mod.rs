@@ -9,7 +9,7 @@ mod sizes;
 
 use crate::memory::bytes_text;
 use crate::{ArrayInput, Error, Inputs, Result, Source};
-use loopmill_data::{Native, shape_text};
+use loopmill_data::{Layout, Native, shape_text};
 use loopmill_ir::{ArrayId, Kernel, Known, ScalarParam, Span, Storage};
 use shape::Given;
 use std::cmp::Reverse;
@@ -27,6 +27,8 @@ pub struct Arguments {
     pub defaults: Vec<DefaultArg>,
     /// The format that an array's file is likely to have. A picture that is expected repeats to fill any shape.
     pub formats: BTreeMap<String, Native>,
+    /// Arrays that a program saved: names, files, and the shapes that those are padded to. `args` override them.
+    pub captured: Vec<(String, PathBuf, Vec<usize>)>,
     pub seed: u64,
 }
 
@@ -63,8 +65,15 @@ impl Binding {
         for (name, value) in last_of_each(&arguments.args, |(name, _)| name) {
             binding.assign(kernel, name, value, None)?;
         }
+        for (name, path, shape) in &arguments.captured {
+            if !binding.sources.contains_key(name) {
+                binding.sources.insert(name.clone(), Source::Padded(path.clone(), shape.clone()));
+                binding.given.push(Given::by_file(name, path, Layout::of(shape.clone()), false));
+            }
+        }
         let (array_defaults, scalar_defaults): (Vec<_>, Vec<_>) = last_of_each(&arguments.defaults, |d| &d.name)
             .filter(|default| arguments.args.iter().all(|(name, _)| *name != default.name))
+            .filter(|default| arguments.captured.iter().all(|(name, ..)| *name != default.name))
             .partition(|default| array_named(kernel, &default.name).is_some());
         for default in array_defaults {
             binding.assign(kernel, &default.name, &default.value, default.span)?;

@@ -13,6 +13,7 @@ pub fn notes(comparison: &Comparison) -> Vec<String> {
     let records = || comparison.entries.iter().map(|entry| &entry.record);
     let random = records().next().and_then(|first| first.instance.random_index_words());
     let mut notes = Vec::from_iter(random.map(|words| format!("{words}.")));
+    notes.extend(comparison.instance.replayed.as_ref().map(|own| format!("Your program: {}.", own.words(records()))));
     for record in records().filter(|record| record.how != How::Estimated) {
         if record.target == TargetName::Reference {
             let flags = "cc -O3 -march=native -ffast-math -fopenmp";

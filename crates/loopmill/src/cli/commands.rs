@@ -1,48 +1,11 @@
-//! The commands and their options.
+//! Each command's own options.
 
-use crate::error::{Error, Result};
-use crate::saved::SavedPlan;
-use clap::{Args, Parser, Subcommand, ValueEnum};
-use loopmill_device::Gpu;
-use loopmill_plan::{Goal, Settings};
-use serde::{Deserialize, Serialize};
+use super::values::{assignment, duration, factor, positive};
+use super::{KernelOptions, RunOptions, TargetName};
+use clap::{Args, ValueEnum};
+use loopmill_plan::Goal;
 use std::path::PathBuf;
 use std::time::Duration;
-
-/// Compiles a loop kernel in plain C for a CPU, a GPU and an FPGA, and says which machine wins.
-#[derive(Parser)]
-#[command(name = "loopmill", version, after_help = "Start with: loopmill compare himeno", args_override_self = true)]
-pub struct Cli {
-    #[command(subcommand)]
-    pub command: Command,
-    /// Print one JSON value on standard output
-    #[arg(long, global = true)]
-    pub json: bool,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Put every machine side by side: time, energy, plan and limit
-    Compare(Compare),
-    /// Build the kernel for one machine, run it, and check it against the plain C
-    Run(Run),
-    /// Show the plan on the source's own lines, and what limits it
-    Explain(Explain),
-    /// List the plans for one machine that no other beats in time, area and energy
-    Explore(Explore),
-    /// Write the kernel for another tool, with a Makefile that checks it
-    Emit(Emit),
-    /// Map the kernel's circuit to an FPGA; for an ECP5 also place, route and pack a bitstream
-    Synth(Synth),
-    /// Run the fifteen applications, or those named, and check them against the plain C
-    Suite(Suite),
-    /// Set the figures of five papers beside those of Loopmill's plans for the same designs
-    Papers(Papers),
-    /// List the catalogue of devices, or describe this machine
-    Devices(Devices),
-    /// Say what this machine can do, and what is missing
-    Doctor,
-}
 
 #[derive(Args)]
 pub struct Compare {
@@ -271,16 +234,6 @@ pub struct Devices {
     pub file: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum TargetName {
-    Cpu,
-    Cuda,
-    Opencl,
-    Rtl,
-    Reference,
-}
-
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Dump {
     Ir,
@@ -288,146 +241,15 @@ pub enum Dump {
     Source,
 }
 
-/// Which kernel, at which sizes, under which plan.
-#[derive(Args, Default)]
-pub struct KernelOptions {
-    /// A .c or .cl file, or a name from the suite, such as himeno, srad or nw
-    pub kernel: PathBuf,
-    /// Further C files, with functions or data that the kernel uses
-    #[arg(value_name = "MORE.c")]
-    pub others: Vec<PathBuf>,
-    /// The function to compile, where the file offers several
-    #[arg(long, value_name = "F")]
-    pub entry: Option<String>,
-    /// Define a macro
-    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
-    pub defines: Vec<String>,
-    /// Look for headers here too
-    #[arg(short = 'I', value_name = "DIR")]
-    pub include_dirs: Vec<PathBuf>,
-    /// A scalar (n=1024), or an array from a .npy, text, FASTA or PGM file (a=@FILE)
-    #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = assignment)]
-    pub args: Vec<(String, String)>,
-    /// The extents of a bare pointer (a=64x64)
-    #[arg(long = "shape", value_name = "NAME=EXTENTS", value_parser = shape)]
-    pub shapes: Vec<(String, Vec<usize>)>,
-    /// The work-items of a .cl file's kernel, dimension 0 first (64x64)
-    #[arg(long, value_name = "EXTENTS", value_parser = range)]
-    pub global: Option<Range>,
-    /// Those of one group (16x16)
-    #[arg(long, value_name = "EXTENTS", value_parser = range)]
-    pub local: Option<Range>,
-    /// For the arrays not given, which are random
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    pub seed: u64,
-    /// Force a choice, such as lanes=8, depth=4, place=chip, level=basic or style=threads; or switch one off, as in fuse=off
-    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = assignment)]
-    pub choices: Vec<(String, String)>,
-    /// Follow a plan from `explore --save`; --set overrides its choices
-    #[arg(long, value_name = "FILE")]
-    pub plan: Option<PathBuf>,
-    /// That file, once it is read.
-    #[arg(skip)]
-    pub saved: Option<SavedPlan>,
-    /// Give the very bits of `cc -O2 -ffp-contract=off`
-    #[arg(long)]
-    pub exact: bool,
-    /// Allow a scalar's value to be compiled in
-    #[arg(long = "fix", value_name = "NAME")]
-    pub fixed: Vec<String>,
-    /// Allow an array to end with any content
-    #[arg(long, value_name = "NAME")]
-    pub scratch: Vec<String>,
-    /// The CPU's threads [default: as many as pay]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=4096))]
-    pub threads: Option<u32>,
-    /// Drop the bounds checks on indices that come from data
-    #[arg(long)]
-    pub unchecked: bool,
+#[derive(Args)]
+pub struct Completions {
+    /// The shell that will read it
+    pub shell: Shell,
 }
 
-#[derive(Args, Clone)]
-pub struct RunOptions {
-    /// Write an array after the run, as .npy, .csv or .png
-    #[arg(long = "out", value_name = "NAME=FILE", value_parser = output)]
-    pub outputs: Vec<(String, PathBuf)>,
-    /// Report the best of N runs [default: 1; 3 where `compare` or `--tune` has a short kernel]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    pub repeat: Option<u32>,
-    /// Skip the comparison with the plain C
-    #[arg(long)]
-    pub no_check: bool,
-    /// Give up on a run that takes longer
-    #[arg(long, value_name = "SECONDS", value_parser = duration)]
-    pub timeout: Option<Duration>,
-}
-
-impl KernelOptions {
-    /// The choices of the command line, on top of `settings`.
-    pub fn applied_to(&self, settings: Settings) -> Result<Settings> {
-        let mut settings = Settings { exact: self.exact, ..settings };
-        for (key, value) in &self.choices {
-            settings.set(key, value).map_err(|why| Error::usage(format!("--set {key}={value}: {why}")))?;
-        }
-        Ok(settings)
-    }
-}
-
-impl TargetName {
-    pub fn of_gpu(gpu: &Gpu) -> Self {
-        if gpu.portable.is_some() { Self::Opencl } else { Self::Cuda }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Cpu => "cpu",
-            Self::Cuda => "cuda",
-            Self::Opencl => "opencl",
-            Self::Rtl => "rtl",
-            Self::Reference => "reference",
-        }
-    }
-}
-
-type Parsed<T> = std::result::Result<T, String>;
-
-fn assignment(text: &str) -> Parsed<(String, String)> {
-    match text.split_once('=') {
-        Some((name, value)) if !name.is_empty() && !value.is_empty() => Ok((name.to_owned(), value.to_owned())),
-        _ => Err("expected a name, `=` and a value".to_owned()),
-    }
-}
-
-fn shape(text: &str) -> Parsed<(String, Vec<usize>)> {
-    let (name, extents) = assignment(text)?;
-    let extents: Option<_> = extents.split('x').map(|extent| extent.parse().ok()).collect();
-    Ok((name, extents.ok_or("expected whole numbers joined by `x`, as in a=64x64")?))
-}
-
-/// By another name, clap takes it for one value.
-type Range = Vec<u32>;
-
-fn range(text: &str) -> Parsed<Range> {
-    let extent = |extent: &str| extent.parse().ok().filter(|own| (1..=i32::MAX as u32).contains(own));
-    let extents = text.split('x').map(extent).collect::<Option<Range>>().filter(|own| own.len() <= 3);
-    extents.ok_or_else(|| "expected one to three whole numbers above 0, joined by `x`, as in 64x64".to_owned())
-}
-
-fn output(text: &str) -> Parsed<(String, PathBuf)> {
-    assignment(text).map(|(name, path)| (name, path.into()))
-}
-
-fn duration(text: &str) -> Parsed<Duration> {
-    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or_else(|| "expected a number of seconds above 0".to_owned())
-}
-
-fn factor(text: &str) -> Parsed<f64> {
-    let factor = text.strip_suffix('x').unwrap_or(text).parse().ok().filter(|own| (0.01..=1024.0).contains(own));
-    factor.ok_or_else(|| "expected a factor from 0.01x to 1024x".to_owned())
-}
-
-fn positive(text: &str) -> Parsed<f64> {
-    let number = text.parse().ok().filter(|own: &f64| own.is_finite() && *own > 0.0);
-    number.ok_or_else(|| "expected a number above 0".to_owned())
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Shell {
+    Bash,
+    Zsh,
+    Fish,
 }
