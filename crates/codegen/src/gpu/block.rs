@@ -2,6 +2,7 @@
 
 use super::dialect::Space;
 use super::faults::{await_tile, diverging, end_together, has_checks, would_leave};
+use super::numbers::length;
 use super::scatter::{self, Target};
 use super::{Dialect, combiner, wave};
 use crate::expression::{c_type, literal};
@@ -34,7 +35,7 @@ pub(super) fn print(printer: &mut Printer, dialect: Dialect, design: &Design, fu
     for array in function
         .arrays
         .intersection(&in_rows)
-        .filter(|array| dialect == Dialect::Cuda && !function.copies.contains_key(array))
+        .filter(|array| dialect == Dialect::Cuda && design.is_aligned && !function.copies.contains_key(array))
     {
         let name = printer.array(*array);
         printer.line(format!("{name} = (decltype(+{name}))__builtin_assume_aligned({name}, 16);"));
@@ -75,7 +76,7 @@ impl Schedule for Threads<'_> {
             let strands = is_team && self.may_strand(&rest[..1]);
             let meets = strands || is_team && stores(&rest[0]);
             self.between_barriers(printer, meets, |printer| match self.design.waves.get(&looped.index) {
-                Some(waving) => wave::print(printer, self.dialect, waving, looped, self.function),
+                Some(waving) => wave::print(printer, self.dialect, self.design, waving, looped, self.function),
                 None => self.deal(printer, looped, schedule),
             });
             strands.then(|| printer.line(end_together(self.dialect)));
@@ -124,7 +125,7 @@ impl Schedule for Threads<'_> {
             let (ty, name, length) = (
                 self.dialect.stored(Space::Global, printer.kernel[array].element),
                 printer.array(array),
-                printer.length(array),
+                length(printer, self.design, array),
             );
             printer.line(format!("{ty} *const {name} = {name}_copies + {owner} * {length};"));
             return 1;

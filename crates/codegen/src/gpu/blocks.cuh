@@ -60,7 +60,7 @@ template <bool adds, class T, class Combine> LM_INLINE void lm_scatter(T *at, T 
         lm_update<adds>(at, total, combine);
 }
 
-template <int threads, int length, class T> LM_INLINE void lm_fill(T *to, T x)
+template <int threads, class T> LM_INLINE void lm_fill(T *to, int length, T x)
 {
     __syncthreads();
     for (int at = threadIdx.x; at < length; at += threads)
@@ -69,8 +69,8 @@ template <int threads, int length, class T> LM_INLINE void lm_fill(T *to, T x)
 }
 
 /* Gathers a block's interleaved copies of an array into it. */
-template <bool adds, int threads, int length, int copies, class T, class Combine>
-LM_INLINE void lm_flush(T *to, const T *from, T nothing, Combine combine)
+template <bool adds, int threads, int copies, class T, class Combine>
+LM_INLINE void lm_flush(T *to, const T *from, int length, T nothing, Combine combine)
 {
     typedef typename lm_word<sizeof(T)>::type Word;
     __syncthreads();

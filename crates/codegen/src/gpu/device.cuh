@@ -42,6 +42,8 @@ template <int latest> LM_INLINE void lm_await_copies()
 template <class T> LM_INLINE T lm_min(T a, T b) { return a < b ? a : b; }
 LM_INLINE int lm_clamp(int x, int least, int most) { return lm_min(x > least ? x : least, most); }
 LM_INLINE int lm_wrap(int x, int period) { return x % period < 0 ? x % period + period : x % period; }
+/* For a period that is no constant, by which a division would take long. */
+LM_INLINE int lm_wrap_near(int x, int period) { return (unsigned)x < (unsigned)period ? x : lm_wrap(x, period); }
 LM_INLINE bool lm_within(int x, int start, int end) { return (x >= start) & (x < end); }
 
 /* `x` of the thread `by` places further along its row of `width`. */

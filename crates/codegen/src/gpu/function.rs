@@ -2,13 +2,14 @@
 
 use super::dialect::{Space, opencl_type};
 use super::faults::{RETURN, end_together};
+use super::numbers::Number;
 use super::{Dialect, block, fresh_for, pass};
 use crate::expression::c_type;
 use crate::printer::Printer;
 use loopmill_ir::{ArrayId, Kernel};
 use loopmill_lower::gpu::{Design, Function};
 
-pub(super) fn print(printer: &mut Printer, dialect: Dialect, design: &Design, number: usize) {
+pub(super) fn print(printer: &mut Printer, dialect: Dialect, design: &Design, number: usize, linkage: &str) {
     let function = &design.functions[number];
     let names: Vec<String> = function.arguments.iter().map(|&value| fresh_for(printer, value)).collect();
     let spelled = if dialect == Dialect::Cuda { c_type } else { opencl_type };
@@ -35,9 +36,8 @@ pub(super) fn print(printer: &mut Printer, dialect: Dialect, design: &Design, nu
     if dialect == Dialect::Cuda {
         let resident = function.together.map(|blocks| format!(", {blocks}")).unwrap_or_default();
         let bounds = format!("__launch_bounds__({threads}{resident})");
-        printer.open(format!(
-            "extern \"C\" __global__ void {bounds} lm_kernel_{number}(lm_record *lm_faults{parameters})"
-        ));
+        printer
+            .open(format!("{linkage} __global__ void {bounds} lm_kernel_{number}(lm_record *lm_faults{parameters})"));
         body(printer);
         return printer.close();
     }
@@ -53,10 +53,10 @@ pub(super) fn print(printer: &mut Printer, dialect: Dialect, design: &Design, nu
     printer.line(format!("__local ulong lm_scratch[{scratch}];"));
     printer.line("int lm_side = 0;");
     printer.line("if (lm_is_idle) return;");
-    for (&array, offset) in design.offsets.iter().filter(|own| function.arrays.contains(own.0)) {
+    for (&array, &offset) in design.offsets.iter().filter(|own| function.arrays.contains(own.0)) {
         let (own, stored) = (pointer(printer, dialect, design, function, array), design.kernel[array].element);
-        let stored = dialect.stored(Space::Global, stored);
-        printer.line(format!("{own} = ({stored} *)((__global char *)lm_faults + {offset}UL);"));
+        let (stored, offset) = (dialect.stored(Space::Global, stored), Number::of(printer, offset));
+        printer.line(format!("{own} = ({stored} *)((__global char *)lm_faults + {offset});"));
     }
     printer.escape = Some(RETURN.to_owned());
     body(printer);
@@ -72,7 +72,7 @@ pub(super) fn given_arrays(dialect: Dialect, design: &Design, function: &Functio
 pub(super) fn shared_bytes(design: &Design, function: &Function) -> i64 {
     function.pass.map_or(function.shared_bytes as i64, |(stream, pass)| {
         let streaming = &design.streams[stream];
-        streaming.itinerary.passes[pass].shared_bytes(&streaming.flow, &streaming.stream)
+        streaming.passes[pass].shared_bytes(&streaming.flow, &streaming.stream)
     })
 }
 

@@ -16,7 +16,14 @@ struct Host<'a> {
 
 /// The functions must have been printed, so that their checks are known.
 pub(super) fn print(printer: &mut Printer, dialect: Dialect, design: &Design) {
-    let mut host = Host { dialect, design, may_fault: !printer.checks.is_empty() };
+    functions(printer, dialect, design, "lm_functions");
+    let (bytes, count) = (printer.value(design.workspace_bytes), design.functions.len());
+    printer.line(format!("const struct lm_needs loopmill_needs = {{{bytes}, {count}, lm_functions}};\n"));
+    program(printer, dialect, design, "void loopmill_kernel");
+}
+
+/// Defines the table `name`.
+pub(super) fn functions(printer: &mut Printer, dialect: Dialect, design: &Design, name: &str) {
     let entry = |own: &Function| {
         let addresses = std::iter::repeat_n(8, 1 + given_arrays(dialect, design, own).count());
         let bytes = addresses.chain(own.arguments.iter().map(|&value| printer.values.ty(value).bytes()));
@@ -24,18 +31,22 @@ pub(super) fn print(printer: &mut Printer, dialect: Dialect, design: &Design) {
         format!("{{{}, {}, \"{bytes}\"}}, ", shared_bytes(design, own), own.is_resident)
     };
     let functions: String = design.functions.iter().map(entry).collect();
-    printer.line(format!("static const struct lm_function lm_functions[] = {{{functions}{{0, false, 0}}}};"));
-    let (bytes, count) = (design.workspace_bytes, design.functions.len());
-    printer.line(format!("const struct lm_needs loopmill_needs = {{{bytes}u, {count}, lm_functions}};\n"));
-    printer.open("void loopmill_kernel(void *const *scalars, void *const *arrays, const lm_host *host)");
+    printer.line(format!("static const struct lm_function {name}[] = {{{functions}{{0, false, 0}}}};"));
+}
+
+/// `head` is the function's type and name.
+pub(super) fn program(printer: &mut Printer, dialect: Dialect, design: &Design, head: &str) {
+    let mut host = Host { dialect, design, may_fault: !printer.checks.is_empty() };
+    printer.open(format!("{head}(void *const *scalars, void *const *arrays, const lm_host *host)"));
     printer.line("const struct lm_gpu *gpu = host->gpu;");
     printer.line("uint64_t lm_faults = gpu->workspace;");
     printer.scalar_arguments();
     for (at, array) in design.kernel.argument_arrays().into_iter().enumerate() {
         printer.line(format!("uint64_t {} = (uintptr_t)arrays[{at}];", printer.array(array)));
     }
-    for (&array, offset) in &design.offsets {
-        printer.line(format!("uint64_t {} = gpu->workspace + {offset}u;", printer.array(array)));
+    for (&array, &offset) in &design.offsets {
+        let offset = printer.value(offset);
+        printer.line(format!("uint64_t {} = gpu->workspace + {offset};", printer.array(array)));
     }
     printer.block(&design.kernel.body, &mut host);
     host.heed_faults(printer);

@@ -5,6 +5,7 @@ mod dialect;
 mod faults;
 mod function;
 mod host;
+mod numbers;
 mod pass;
 mod scatter;
 mod tile;
@@ -15,7 +16,7 @@ pub use dialect::Dialect;
 pub(crate) use dialect::opencl_type;
 
 use crate::expression::c_type;
-use crate::printer::Printer;
+use crate::printer::{Intrinsics, Printer};
 use crate::{Generated, HOST_HEADER};
 use loopmill_analysis::ReduceOp;
 use loopmill_ir::{BinOp, Math, Op, Scalar, Type, Value, Values};
@@ -24,7 +25,22 @@ use loopmill_lower::gpu::Design;
 pub fn generate(design: &Design, dialect: Dialect) -> Generated {
     let intrinsics = |values: &mut Values, value| intrinsic(design, values, value);
     let mut printer = Printer::new(&design.kernel, &design.fixed);
-    printer.intrinsics = Some(&intrinsics);
+    let functions = functions(&mut printer, &intrinsics, dialect, design, "extern \"C\"");
+    let device_source = [dialect.prelude(), functions].join("\n");
+    host::print(&mut printer, dialect, design);
+    let source = [HOST_HEADER, include_str!("launch.h"), &printer.take_text()].join("\n");
+    Generated { source, flags: Vec::new(), device_source: Some(device_source), checks: printer.checks }
+}
+
+/// The card's code but for its prelude. CUDA's functions have this `linkage`.
+fn functions<'a>(
+    printer: &mut Printer<'a>,
+    intrinsics: &'a Intrinsics<'a>,
+    dialect: Dialect,
+    design: &Design,
+    linkage: &str,
+) -> String {
+    printer.intrinsics = Some(intrinsics);
     printer.tables(if dialect == Dialect::Cuda {
         "__device__ const"
     } else {
@@ -32,14 +48,10 @@ pub fn generate(design: &Design, dialect: Dialect) -> Generated {
     });
     for number in 0..design.functions.len() {
         printer.line("");
-        function::print(&mut printer, dialect, design, number);
+        function::print(printer, dialect, design, number, linkage);
     }
-    let own = std::mem::take(&mut printer.helpers) + &printer.take_text();
-    let device_source = [dialect.prelude(), dialect.respelled(&own)].join("\n");
     printer.intrinsics = None;
-    host::print(&mut printer, dialect, design);
-    let source = [HOST_HEADER, include_str!("launch.h"), &printer.take_text()].join("\n");
-    Generated { source, flags: Vec::new(), device_source: Some(device_source), checks: printer.checks }
+    dialect.respelled(&(std::mem::take(&mut printer.helpers) + &printer.take_text()))
 }
 
 fn intrinsic(design: &Design, values: &mut Values, value: Value) -> Option<(&'static str, Vec<Value>)> {

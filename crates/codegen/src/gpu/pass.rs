@@ -2,6 +2,7 @@
 
 use super::dialect::Space;
 use super::faults::{has_checks, skipping_to};
+use super::numbers::{Number, Numbers};
 use super::tile::Tile;
 use super::walk::Walk;
 use super::{Dialect, combiner};
@@ -26,7 +27,7 @@ pub(super) fn print(
         printer.block(loads, &mut InOrder);
         printer.hoist(streaming.bodies(number).into_iter().flatten().flat_map(Stmt::all_operands));
     }
-    let pass = &streaming.itinerary.passes[number];
+    let pass = &streaming.passes[number];
     let done = printer.value(streaming.steps_done);
     printer.line(format!("const long long steps_done = {done};"));
     for field in streaming.fields(number) {
@@ -35,21 +36,22 @@ pub(super) fn print(
     for stage in streaming.stages(number) {
         let cells = &streaming.cells[stage];
         cell(printer, dialect, streaming, stage, &cells.anywhere, &format!("cell{stage}"));
-        if let (Within::Everywhere(inner), Some(_)) = (&cells.within, &streaming.interior) {
+        if let (Within::Everywhere(inner), Some(_)) = (&cells.within, &streaming.measures.interior) {
             cell(printer, dialect, streaming, stage, inner, &format!("inner_cell{stage}"));
         }
     }
     guards_and_shares(printer, streaming, pass);
-    let mut tile = Tile::new(streaming, dialect, spaces);
+    let mut tile = Tile::new(streaming, Numbers::new(printer, &streaming.measures), dialect, spaces);
     let carried = Walk::carried_variables(streaming, pass);
     let at_edges = Walk::trip(streaming, pass, &mut tile, false);
-    let interior = streaming.interior.as_ref().map(|interior| {
+    let interior = streaming.measures.interior.as_ref().map(|interior| {
+        let interior = interior.each_ref().map(|range| [range.start, range.end].map(|end| tile.numbers.of(end)));
         let rims = pass.versions.iter().filter(|version| version.rim_of.is_some()).map(|version| version.lag);
         let lags = pass.instances.iter().map(|instance| instance.lag).chain(rims);
-        let start = interior.0[Z].start + lags.clone().max().unwrap_or(0);
-        let end = interior.0[Z].end + lags.min().unwrap_or(0) - i64::from(streaming.stream.unroll - 1);
+        let start = interior[Z][0].clone() + lags.clone().max().unwrap_or(0);
+        let end = interior[Z][1].clone() + lags.min().unwrap_or(0) - i64::from(streaming.stream.unroll - 1);
         (
-            format!("{} && lm_within(z, {start}, {end})", tile.lies_in(interior)),
+            format!("{} && lm_within(z, {start}, {end})", tile.lies_in(&interior)),
             Walk::trip(streaming, pass, &mut tile, true),
         )
     });
@@ -79,7 +81,7 @@ pub(super) fn print(
 
 /// Defines where the pass finds `field`, and where it leaves it.
 fn pointers(printer: &mut Printer, streaming: &Streaming, pass: &Pass, field: usize, ty: &str) {
-    let (home, base) = (&streaming.homes[field], streaming.flow.layout(field).base);
+    let (home, base) = (&streaming.homes[field], Number::of(printer, streaming.measures.placement(field).base));
     let chosen = |printer: &mut Printer, which| {
         let which = printer.value(which);
         let spares = home.copies.iter().enumerate().skip(1);
@@ -101,7 +103,7 @@ fn pointers(printer: &mut Printer, streaming: &Streaming, pass: &Pass, field: us
 /// In OpenCL it is a macro, which last takes a label for its end.
 fn cell(printer: &mut Printer, dialect: Dialect, streaming: &Streaming, stage: usize, cell: &Cell, name: &str) {
     let cells = &streaming.cells[stage];
-    let places = [streaming.time.map(|time| time.0)].into_iter().chain([Z, Y, X].map(|axis| cells.coordinates[axis]));
+    let places = [streaming.time].into_iter().chain([Z, Y, X].map(|axis| cells.coordinates[axis]));
     let leaves: Vec<_> = places.flatten().chain(cell.window.iter().map(|own| own.0)).collect();
     let names: Vec<String> = leaves.iter().map(|&leaf| super::fresh_for(printer, leaf)).collect();
     let typed = leaves.iter().zip(&names).map(|(&leaf, name)| format!("{} {name}", c_type(printer.values.ty(leaf))));
@@ -138,7 +140,8 @@ fn guards_and_shares(printer: &mut Printer, streaming: &Streaming, pass: &Pass) 
         if streaming.flow.parts[instance.stage].runs == Runs::Sometimes {
             printer.line(format!("bool runs{at};"));
             printer.open("");
-            if let Some((index, start)) = streaming.time {
+            if let Some(index) = streaming.time {
+                let start = Number::of(printer, streaming.measures.first_step);
                 printer.define(index, &format!("steps_done + {}", start + instance.step));
             }
             printer.assign(&[format!("runs{at}")], [cells.guard]);
@@ -152,7 +155,7 @@ fn guards_and_shares(printer: &mut Printer, streaming: &Streaming, pass: &Pass) 
 }
 
 fn partial_results(printer: &mut Printer, dialect: Dialect, streaming: &Streaming, pass: &Pass, warp: &str) {
-    let warps = streaming.tiles.warps(&streaming.flow, &streaming.stream.shape);
+    let warps = Number::of(printer, streaming.measures.warps);
     for (at, instance) in pass.instances.iter().enumerate() {
         for (number, total) in streaming.cells[instance.stage].totals.iter().enumerate() {
             let (share, partials) = (format!("share{at}_{number}"), printer.array(total.partials));

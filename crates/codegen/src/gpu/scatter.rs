@@ -1,6 +1,7 @@
 //! Stores that gather into elements which other threads gather into too.
 
 use super::dialect::{Space, opencl_type};
+use super::numbers::{Number, length};
 use super::{Dialect, combiner};
 use crate::expression::literal;
 use crate::printer::Printer;
@@ -20,6 +21,8 @@ pub(super) struct Target {
     op: ReduceOp,
     combine: String,
     copies: u32,
+    /// The elements of each, or 0 where the array is too long for them.
+    held: Number,
     /// The pointer to those.
     shared: String,
 }
@@ -32,18 +35,34 @@ pub(super) fn begin(
     function: &Function,
     scatters: &BTreeMap<ArrayId, Scattered>,
 ) -> Vec<Target> {
-    let target = |(&array, &Scattered { scatter, copies, offset }): (&ArrayId, &Scattered)| {
+    let target = |(&array, &Scattered { scatter, copies, room, offset }): (&ArrayId, &Scattered)| {
         let (Scatter::Gathers(op), element) = (scatter, printer.kernel[array].element) else { return None };
         let (combine, shared) = (combiner(printer, dialect, op, element), printer.fresh("copies"));
+        let mut held = length(printer, design, array);
         if copies > 0 {
-            let (length, identity) = (printer.length(array) * i64::from(copies), literal(op.identity(element)));
+            if held.constant().is_none() {
+                let name = printer.fresh("held");
+                printer.line(format!("const int {name} = {held} <= {room} ? {held} : 0;"));
+                held = Number::named(name);
+            }
+            let (length, identity) = (held.times(&i64::from(copies).into()), literal(op.identity(element)));
             printer.line(dialect.name_in_shared(&shared, element, offset, ""));
             printer.line(match dialect {
-                Dialect::Cuda => format!("lm_fill<{}, {length}>({shared}, {identity});", function.threads),
+                Dialect::Cuda => format!("lm_fill<{}>({shared}, {length}, {identity});", function.threads),
                 Dialect::OpenCl => format!("LM_FILL({shared}, {length}, {identity});"),
             });
         }
-        Some(Target { dialect, array, element, space: Space::of(design, function, array), op, combine, copies, shared })
+        Some(Target {
+            dialect,
+            array,
+            element,
+            space: Space::of(design, function, array),
+            op,
+            combine,
+            copies,
+            held,
+            shared,
+        })
     };
     scatters.iter().filter_map(target).collect()
 }
@@ -68,18 +87,17 @@ impl Target {
             Stmt::Store { access, value } => {
                 let (share, offset) = (printer.value(*value), printer.offset(access));
                 let (array, offset) = (printer.array(self.array), printer.sum(&offset));
-                let (function, space, place) = match copies {
-                    0 => ("lm_scatter", self.space, format!("{array} + ({offset})")),
-                    _ => (
-                        "lm_update",
-                        Space::Shared,
-                        format!("{shared} + ({offset}) * {copies} + threadIdx.x % {copies}"),
-                    ),
+                let update = |function: &str, space: Space, place: String| match (self.dialect, self.updater(space)) {
+                    (Dialect::Cuda, _) => format!("{function}<{adds}>({place}, {share}, {combine});"),
+                    (Dialect::OpenCl, (update, types)) => format!("{update}({types}, {place}, {share}, {combine});"),
                 };
-                let (update, types) = self.updater(space);
-                printer.line(match self.dialect {
-                    Dialect::Cuda => format!("{function}<{adds}>({place}, {share}, {combine});"),
-                    Dialect::OpenCl => format!("{update}({types}, {place}, {share}, {combine});"),
+                let direct = update("lm_scatter", self.space, format!("{array} + ({offset})"));
+                let place = format!("{shared} + ({offset}) * {copies} + threadIdx.x % {copies}");
+                let in_a_copy = update("lm_update", Space::Shared, place);
+                printer.line(match (copies, self.held.constant()) {
+                    (0, _) => direct,
+                    (_, Some(_)) => in_a_copy,
+                    (_, None) => format!("if ({}) {in_a_copy} else {direct}", self.held),
                 });
             }
             _ => {}
@@ -89,12 +107,12 @@ impl Target {
     pub fn end(&self, printer: &mut Printer, threads: u32) {
         let (Self { combine, copies, shared, .. }, adds) = (self, self.adds());
         if *copies > 0 {
-            let (array, length) = (printer.array(self.array), printer.length(self.array));
+            let (array, length) = (printer.array(self.array), &self.held);
             let (identity, (update, types)) = (literal(self.op.identity(self.element)), self.updater(self.space));
             printer.line(match self.dialect {
                 Dialect::Cuda => {
                     format!(
-                        "lm_flush<{adds}, {threads}, {length}, {copies}>({array}, {shared}, {identity}, {combine});"
+                        "lm_flush<{adds}, {threads}, {copies}>({array}, {shared}, {length}, {identity}, {combine});"
                     )
                 }
                 Dialect::OpenCl => {

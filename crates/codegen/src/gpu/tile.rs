@@ -3,8 +3,9 @@
 //! A thread's cells begin at `y` and `x`. Its tile finishes `z_from..z_to`, `y_from..y_to` and `x_from..x_to`.
 
 use super::dialect::{Dialect, Space};
-use loopmill_lower::gpu::Streaming;
-use loopmill_plan::gpu::stream::{Cuboid, Cuts, Halo, Layout, X, Y, Z};
+use super::numbers::{Number, Numbers};
+use loopmill_lower::gpu::{Streaming, Tiling};
+use loopmill_plan::gpu::stream::{Cuboid, Halo, X, Y, Z};
 use std::collections::HashMap;
 use std::fmt::Display;
 
@@ -12,6 +13,7 @@ const AXES: [&str; 3] = ["z", "y", "x"];
 
 pub(super) struct Tile<'a> {
     streaming: &'a Streaming,
+    pub numbers: Numbers<'a>,
     pub dialect: Dialect,
     /// Where each field lies.
     pub spaces: Vec<Space>,
@@ -37,8 +39,8 @@ impl Spot {
 }
 
 impl<'a> Tile<'a> {
-    pub fn new(streaming: &'a Streaming, dialect: Dialect, spaces: Vec<Space>) -> Self {
-        let (flow, shape, count) = (&streaming.flow, &streaming.stream.shape, streaming.tiles.count());
+    pub fn new(streaming: &'a Streaming, numbers: Numbers<'a>, dialect: Dialect, spaces: Vec<Space>) -> Self {
+        let (flow, shape, count) = (&streaming.flow, &streaming.stream.shape, numbers.of(streaming.measures.tiles));
         let mut lines = vec![match flow.has_rows() || shape.warps == 1 {
             true => "const int tile = blockIdx.x;".to_owned(),
             // The shuffle tells the compiler that a warp's threads agree.
@@ -47,23 +49,25 @@ impl<'a> Tile<'a> {
                 shape.warps
             ),
         }];
-        let mut faster = 1;
+        let mut faster = Number::from(1);
         for axis in [X, Y, Z] {
-            let (name, Cuts { origin, step, before, count, .. }) = (AXES[axis], streaming.tiles.0[axis]);
-            let (start, end, last) = (flow.grid.0[axis].start, flow.grid.0[axis].end, count - 1);
+            let (name, Tiling { origin, step, count }) = (AXES[axis], streaming.measures.tiling[axis]);
+            let ([origin, step, count], range) = ([origin, step, count].map(|own| numbers.of(own)), &flow.grid.0[axis]);
+            let [start, end] = [range.start, range.end].map(|own| numbers.at(axis, own));
+            let (before, last) = (streaming.tiles.0[axis].before, count.clone() - 1);
             lines.extend([
                 format!("const int {name}_tile = tile / {faster} % {count}, {name}_origin = {origin} + {name}_tile * {step};"),
                 format!("const int {name}_from = {name}_tile == 0 ? {start} : {name}_origin + {before};"),
-                format!("const int {name}_to = {name}_tile == {last} ? {end} : {name}_origin + {};", step + before),
+                format!("const int {name}_to = {name}_tile == {last} ? {end} : {name}_origin + {};", step.clone() + before),
             ]);
-            faster *= count;
+            faster = faster.times(&count);
         }
         let row = if flow.has_rows() { format!("threadIdx.x / {} * {}", shape.across, shape.rows) } else { "0".into() };
         lines.push(format!(
             "const int y = y_origin + {row}, x = x_origin + threadIdx.x % {} * {};",
             shape.across, shape.lanes
         ));
-        Self { streaming, dialect, spaces, lines, names: HashMap::new() }
+        Self { streaming, numbers, dialect, spaces, lines, names: HashMap::new() }
     }
 
     pub fn into_lines(self) -> Vec<String> {
@@ -88,11 +92,11 @@ impl<'a> Tile<'a> {
         }
     }
 
-    /// Whether all cells of the tile lie in `cuboid`, along y and x.
-    pub fn lies_in(&mut self, cuboid: &Cuboid) -> String {
+    /// Whether all cells of the tile lie between these `ends`, along y and x.
+    pub fn lies_in(&mut self, ends: &[[Number; 2]; 3]) -> String {
         let test = |axis: usize| {
-            let (range, size) = (&cuboid.0[axis], self.streaming.tiles.0[axis].size);
-            format!("lm_within({}_origin, {}, {})", AXES[axis], range.start, range.end - size + 1)
+            let ([start, end], size) = (ends[axis].clone(), self.streaming.tiles.0[axis].size);
+            format!("lm_within({}_origin, {start}, {})", AXES[axis], end - size + 1)
         };
         let text = [Y, X].map(test).join(" & ");
         self.steady("bool", text)
@@ -104,16 +108,26 @@ impl<'a> Tile<'a> {
     }
 
     pub fn wrapped(&self, axis: usize, text: String) -> String {
-        self.streaming.flow.periods[axis].map(|period| format!("lm_wrap({text}, {period})")).unwrap_or(text)
+        match self.streaming.flow.periods[axis].map(|period| self.numbers.at(axis, period)) {
+            Some(period) if period.constant().is_some() => format!("lm_wrap({text}, {period})"),
+            Some(period) => format!("lm_wrap_near({text}, {period})"),
+            None => text,
+        }
     }
 
     /// That coordinate, or the nearest in `cuboid`.
     pub fn clamped(&self, axis: usize, by: impl Display, cuboid: &Cuboid) -> String {
-        format!("lm_clamp({}, {}, {})", self.coordinate(axis, by), cuboid.0[axis].start, cuboid.0[axis].end - 1)
+        let [start, end] = self.ends(axis, cuboid);
+        format!("lm_clamp({}, {start}, {})", self.coordinate(axis, by), end - 1)
     }
 
     pub fn is_within(&self, axis: usize, by: impl Display, cuboid: &Cuboid) -> String {
-        format!("lm_within({}, {}, {})", self.coordinate(axis, by), cuboid.0[axis].start, cuboid.0[axis].end)
+        let [start, end] = self.ends(axis, cuboid);
+        format!("lm_within({}, {start}, {end})", self.coordinate(axis, by))
+    }
+
+    pub fn ends(&self, axis: usize, cuboid: &Cuboid) -> [Number; 2] {
+        [cuboid.0[axis].start, cuboid.0[axis].end].map(|own| self.numbers.at(axis, own))
     }
 
     /// Whether the tile finishes that cell, or needs it right as part of `halo`.
@@ -135,17 +149,19 @@ impl<'a> Tile<'a> {
     }
 
     /// The offset of a cell within a plane.
-    pub fn offset(&mut self, layout: &Layout, Spot(row, column): &Spot) -> String {
+    pub fn offset(&mut self, field: usize, Spot(row, column): &Spot) -> String {
         let [y, x] = [(Y, row), (X, column)]
-            .map(|(axis, by)| format!("({}) * {}", self.coordinate(axis, by), layout.strides[axis]));
+            .map(|(axis, by)| format!("({}) * {}", self.coordinate(axis, by), self.numbers.stride(field, axis)));
         self.steady("int", format!("{y} + {x}"))
     }
 
     /// That of the `pack` cells from there, or of the nearest that exist.
-    pub fn nearest_offset(&mut self, layout: &Layout, Spot(row, column): &Spot, pack: i64) -> String {
-        let last = (layout.cells.extent(X) - 1) / pack * pack;
-        let along_x = format!("lm_clamp({}, 0, {last}) * {}", self.coordinate(X, column), layout.strides[X]);
-        let text = format!("{} * {} + {along_x}", self.clamped(Y, row, &layout.cells), layout.strides[Y]);
+    pub fn nearest_offset(&mut self, field: usize, Spot(row, column): &Spot, pack: i64) -> String {
+        let cells = &self.streaming.flow.layout(field).cells;
+        let (last, [y, x]) =
+            (self.ends(X, cells)[1].last_pack(pack), [Y, X].map(|axis| self.numbers.stride(field, axis)));
+        let along_x = format!("lm_clamp({}, 0, {last}) * {x}", self.coordinate(X, column));
+        let text = format!("{} * {y} + {along_x}", self.clamped(Y, row, cells));
         self.steady("int", text)
     }
 }

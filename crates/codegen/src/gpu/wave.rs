@@ -4,17 +4,21 @@
 
 use super::Dialect;
 use super::faults::{await_tile, diverging};
+use super::numbers::{Number, length};
 use crate::expression::c_type;
 use crate::printer::{InOrder, Printer, Schedule};
-use loopmill_ir::{Access, Kernel, Loop, Stmt, Value};
-use loopmill_lower::gpu::{Function, Waving};
+use loopmill_ir::{Access, Kernel, Loop, Stmt, Type, Value};
+use loopmill_lower::gpu::{Design, Function, Waving};
 use loopmill_plan::gpu::wave::{Forwarded, STRIDE, WaveCell};
 use loopmill_plan::gpu::{WARP, Wave};
 use std::collections::BTreeSet;
 
 struct Tile<'a> {
     dialect: Dialect,
+    design: &'a Design,
     waving: &'a Waving,
+    /// The first and the end of the nest's rows, and of its columns.
+    ends: [[Number; 2]; 2],
     cell: WaveCell,
     indices: [Value; 2],
     function: &'a Function,
@@ -22,7 +26,14 @@ struct Tile<'a> {
     is_inside: bool,
 }
 
-pub(super) fn print(printer: &mut Printer, dialect: Dialect, waving: &Waving, rows: &Loop, function: &Function) {
+pub(super) fn print(
+    printer: &mut Printer,
+    dialect: Dialect,
+    design: &Design,
+    waving: &Waving,
+    rows: &Loop,
+    function: &Function,
+) {
     let (cell, indices) = waving.cell(&printer.kernel.values, rows);
     printer.open("");
     printer.hoist(rows.body.iter().flat_map(Stmt::all_operands));
@@ -36,14 +47,21 @@ pub(super) fn print(printer: &mut Printer, dialect: Dialect, waving: &Waving, ro
     }
     let types: Vec<&str> = types.into_iter().map(c_type).collect();
     let (height, skew) = (i64::from(waving.wave.rows), waving.wave.wavefront.skew);
-    let tops = (waving.rows.start + up, waving.rows.end - height + 1);
-    let corners = (
-        waving.columns.start + skew * (height - 1) + back,
-        waving.columns.end - skew * up - i64::from(waving.wave.steps) + 1,
-    );
+    let ends = [&waving.rows, &waving.columns].map(|range| {
+        [range.start, range.end].map(|end| {
+            let end = printer.values.cast(end, Type::I32);
+            Number::of(printer, end)
+        })
+    });
+    let [[first_row, rows_end], [first_column, columns_end]] = ends.clone();
+    let tops = (first_row + up, rows_end - height + 1);
+    let corners =
+        (first_column + skew * (height - 1) + back, columns_end - skew * up - i64::from(waving.wave.steps) + 1);
+    let may_hold =
+        |(start, end): &(Number, Number)| start.constant().zip(end.constant()).is_none_or(|(start, end)| start < end);
     // PoCL 3.1 miscompiles two like arms with barriers.
-    let is_inside = dialect == Dialect::Cuda && tops.0 < tops.1 && corners.0 < corners.1;
-    let mut tile = Tile { dialect, waving, cell, indices, function, is_inside };
+    let is_inside = dialect == Dialect::Cuda && may_hold(&tops) && may_hold(&corners);
+    let mut tile = Tile { dialect, design, waving, ends, cell, indices, function, is_inside };
     if tile.is_inside {
         printer.open(format!(
             "if (lm_within(top, {}, {}) && lm_within(corner, {}, {}))",
@@ -76,11 +94,11 @@ impl Tile<'_> {
 
     /// Binds the indices of the cell at `row` and `step`, which lies `here` in each tile.
     fn enter(&self, printer: &mut Printer) {
-        let (Waving { wave, rows, columns, .. }, pitch) = (self.waving, self.cell.pitch(&self.waving.wave));
+        let (wave, [rows, columns], pitch) = (&self.waving.wave, &self.ends, self.cell.pitch(&self.waving.wave));
         printer.line(format!("const int here = row * {pitch} + step;"));
         printer.line(format!("const int i = top + row, j = corner + step - {} * row;", wave.wavefront.skew));
-        let [along_i, along_j] = [("i", rows), ("j", columns)]
-            .map(|(index, range)| format!("lm_within({index}, {}, {})", range.start, range.end));
+        let [along_i, along_j] =
+            [("i", rows), ("j", columns)].map(|(index, [start, end])| format!("lm_within({index}, {start}, {end})"));
         printer.line(format!("const bool inside = {} || {along_i} & {along_j};", self.is_inside));
         self.indices.into_iter().zip(["i", "j"]).for_each(|(index, name)| _ = printer.define(index, name));
     }
@@ -109,12 +127,19 @@ impl Tile<'_> {
     }
 
     /// Whether the subscripts of `element` lie in its array.
-    fn exists(printer: &mut Printer, element: &Access) -> String {
-        let extents = printer.kernel.view_extents(element.array, printer.fixed()).unwrap_or_default();
-        let (offset, length) = (printer.offset(element), printer.length(element.array));
+    fn exists(&self, printer: &mut Printer, element: &Access) -> String {
+        let extents = self.design.view_extents(&mut printer.values, element.array);
+        let (offset, length) = (printer.offset(element), length(printer, self.design, element.array));
         let mut ends = vec![(printer.sum(&offset), length)];
-        ends.extend(element.subscripts.iter().zip(extents).map(|(&at, extent)| (printer.value(at), extent)));
-        let tests: Vec<_> = ends.iter().map(|(at, end)| format!("(unsigned long long)({at}) < {end}ULL")).collect();
+        ends.extend(
+            element
+                .subscripts
+                .iter()
+                .zip(extents)
+                .map(|(&at, extent)| (printer.value(at), Number::of(printer, extent))),
+        );
+        let tests: Vec<_> =
+            ends.iter().map(|(at, end)| format!("(unsigned long long)({at}) < (unsigned long long){end}")).collect();
         tests.join(" && ")
     }
 
@@ -125,7 +150,7 @@ impl Tile<'_> {
             let element = &self.cell.fields[at].element;
             printer.open(format!("if ({test})"));
             let is_late = self.dialect == Dialect::Cuda && !self.function.shared.contains_key(&element.array);
-            let (exists, element) = (Self::exists(printer, element), printer.element(element));
+            let (exists, element) = (self.exists(printer, element), printer.element(element));
             // An asynchronous copy can only come from the card's memory.
             printer.line(match is_late {
                 false => format!("if ({exists}) tile{at}[here] = {element};"),
@@ -238,7 +263,7 @@ impl Tile<'_> {
         for (at, field) in self.cell.fields.iter().enumerate().filter(|own| !wave.writes_through(own.1)) {
             self.each(printer, (0, wave.rows.into()), (0, wave.steps.into()), |printer| {
                 let exists =
-                    if field.starts_from_earlier { Self::exists(printer, &field.element) } else { "true".into() };
+                    if field.starts_from_earlier { self.exists(printer, &field.element) } else { "true".into() };
                 let element = printer.element(&field.element);
                 printer.line(format!("if (inside && {exists}) {element} = tile{at}[here];"));
             });

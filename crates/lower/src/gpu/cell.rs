@@ -1,12 +1,13 @@
 //! A stage as the work of one cell, with its neighbours and its results in registers.
 
-use super::Lowering;
+use super::{Lowering, Measures};
 use crate::Interior;
 use loopmill_affine::Poly;
 use loopmill_analysis::{Axis, Chain, ReduceOp, Stage, Tap};
-use loopmill_ir::{Access, ArrayId, Block, Cmp, Rewriter, Scalar, Stmt, Type, Value, walk, walk_mut};
+use loopmill_ir::{Access, ArrayId, BinOp, Block, Cmp, Rewriter, Scalar, Stmt, Type, Value, walk, walk_mut};
 use loopmill_plan::gpu::stream::{Cuboid, Flow, Part, Runs, X, Y, Z};
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 /// Tests and faces are left out of the interior only if they lie in the outer quarters of the grid.
 const RIM: i64 = 4;
@@ -70,8 +71,8 @@ impl Lowering<'_> {
     pub(super) fn cells(
         &mut self,
         (chain, flow, at): (&Chain, &Flow, usize),
-        partials: i64,
-        interior: Option<&mut Cuboid>,
+        partials: Value,
+        interior: Option<(&Measures, &mut [Range<Value>; 3])>,
     ) -> StageCells {
         let (stage, part) = (&chain.stages[at], &flow.parts[at]);
         let element = |field| flow.layout(field).element;
@@ -91,7 +92,7 @@ impl Lowering<'_> {
                 op,
                 ty: reduction.ty,
                 running,
-                partials: self.workspace("partials", reduction.ty, partials, stage.span),
+                partials: self.workspace_of("partials", reduction.ty, partials, stage.span),
             });
         }
         self.compile_in.apply(&mut self.design.kernel.values, &mut body);
@@ -128,26 +129,29 @@ impl Lowering<'_> {
         source: &Source,
         coordinates: [Option<Value>; 3],
         mut body: Block,
-        interior: &mut Cuboid,
+        (measures, interior): (&Measures, &mut [Range<Value>; 3]),
     ) -> Within {
         let (grid, domain) = (&source.flow.grid, &source.part.domain);
         let margin = |axis: usize| grid.extent(axis) / RIM;
         let core = Cuboid([Z, Y, X].map(|axis| grid.0[axis].start + margin(axis)..grid.0[axis].end - margin(axis)));
         if let Some(axis) = [Z, Y, X].into_iter().find(|&axis| core.meet(domain).0[axis].is_empty()) {
-            let (range, face) = (&mut interior.0[axis], &domain.0[axis]);
-            match face.end <= core.0[axis].start {
-                true => range.start = range.start.max(face.end),
-                false => range.end = range.end.min(face.start),
+            let face = measures.range(&mut self.design.kernel.values, axis, &domain.0[axis]);
+            match domain.0[axis].end <= core.0[axis].start {
+                true => self.narrow(&mut interior[axis], [face.end], []),
+                false => self.narrow(&mut interior[axis], [], [face.start]),
             }
             return Within::Nowhere;
         }
         if !domain.holds(&core) || source.part.runs == Runs::Sometimes {
             return Within::Tested;
         }
-        *interior = interior.meet(domain);
+        for (axis, range) in interior.iter_mut().enumerate() {
+            let own = measures.range(&mut self.design.kernel.values, axis, &domain.0[axis]);
+            self.narrow(range, [own.start], [own.end]);
+        }
         let mut varying: BTreeSet<Value> = coordinates.into_iter().flatten().collect();
         walk(&body, &mut |stmt| varying.extend(stmt.defines()));
-        let mut sample = self.design.fixed.clone();
+        let mut sample = self.plan.latitude.as_ref().map_or(&self.design.fixed, |_| &self.analysis.sizes.known).clone();
         for (index, range) in coordinates.iter().zip(&grid.0).filter_map(|(index, range)| Some(((*index)?, range))) {
             sample.set(index, Scalar::int(Type::I64, range.start.midpoint(range.end).into()));
         }
@@ -155,14 +159,24 @@ impl Lowering<'_> {
             let (values, roots) =
                 (&mut self.design.kernel.values, body.iter().flat_map(Stmt::all_operands).collect::<Vec<_>>());
             let found = Interior::of(values, roots, index, &varying, &sample, margin(axis).max(1));
-            let numbers = |ends: &[Value]| ends.iter().map(|&end| values.int_of(end)).collect::<Option<Vec<i64>>>();
-            if let (Some(starts), Some(bounds)) = (numbers(&found.starts), numbers(&found.bounds)) {
-                let range = &mut interior.0[axis];
-                *range = starts.into_iter().fold(range.start, i64::max)..bounds.into_iter().fold(range.end, i64::min);
-                Rewriter::with(found.bindings).apply(values, &mut body);
+            let mut sizes = |ends: &[Value]| ends.iter().map(|&end| self.size(end)).collect::<Option<Vec<Value>>>();
+            if let (Some(starts), Some(bounds)) = (sizes(&found.starts), sizes(&found.bounds)) {
+                self.narrow(&mut interior[axis], starts, bounds);
+                Rewriter::with(found.bindings).apply(&mut self.design.kernel.values, &mut body);
             }
         }
         Within::Everywhere(self.cell(source, body))
+    }
+
+    fn narrow(
+        &mut self,
+        range: &mut Range<Value>,
+        starts: impl IntoIterator<Item = Value>,
+        ends: impl IntoIterator<Item = Value>,
+    ) {
+        let values = &mut self.design.kernel.values;
+        range.start = starts.into_iter().fold(range.start, |so_far, start| values.binary(BinOp::Max, so_far, start));
+        range.end = ends.into_iter().fold(range.end, |so_far, end| values.binary(BinOp::Min, so_far, end));
     }
 
     fn cell(&mut self, source: &Source, mut body: Block) -> Cell {

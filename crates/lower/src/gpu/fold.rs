@@ -12,7 +12,7 @@ impl Lowering<'_> {
     pub(super) fn folded_apart(
         &mut self,
         cells: &mut Loop,
-        length: i64,
+        length: Value,
         watched: Option<Value>,
     ) -> (Loop, Option<Value>) {
         let (varying, span) = (cells.inner_leaves(), cells.span);
@@ -25,14 +25,14 @@ impl Lowering<'_> {
         for term in terms {
             let ty = self.design.kernel.values.ty(term);
             let (array, result) =
-                (self.workspace("terms", ty, length, span), self.design.kernel.values.leaf(ty, "term"));
+                (self.workspace_of("terms", ty, length, span), self.design.kernel.values.leaf(ty, "term"));
             cells.body.push(Stmt::Store { access: Access::new(array, vec![place], span), value: term });
             body.push(Stmt::Load { result, access: Access::new(array, vec![index], span) });
             loaded.bind(term, result);
         }
         let values = &mut self.design.kernel.values;
         carried.iter_mut().for_each(|carried| carried.next = loaded.value(values, carried.next));
-        let (start, end) = (values.index(0), End::Before(values.index(length)));
+        let (start, end) = (values.index(0), End::Before(length));
         (Loop { index, start, end, carried, body, span }, watched.map(|watched| loaded.value(values, watched)))
     }
 

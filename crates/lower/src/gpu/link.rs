@@ -1,7 +1,7 @@
 //! How scalars reach the functions and the host: as arguments, or through slots in the card's memory.
 
 use super::{Design, Function, Lowering};
-use loopmill_ir::{Access, ArrayId, Block, Kernel, Op, Span, Stmt, Storage, Type, Value, Values, walk};
+use loopmill_ir::{Access, ArrayId, BinOp, Block, Kernel, Op, Span, Stmt, Storage, Type, Value, Values, walk};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 impl Lowering<'_> {
@@ -36,10 +36,24 @@ impl Lowering<'_> {
             self.place_declared(at);
             self.unroll_gathering(at);
             let (roots, inner) = self.design.uses(&self.design.functions[at]);
-            self.design.functions[at].arguments = arguments(&self.design.kernel.values, roots, &inner);
+            self.design.functions[at].arguments = self.arguments(&self.design.functions[at], roots, &inner);
             self.design.functions[at].arrays = self.given_arrays(&self.design.functions[at]);
         }
         self.fetch_after_launches(host, &fetches);
+    }
+
+    fn arguments(&self, function: &Function, mut roots: Vec<Value>, inner: &BTreeSet<Value>) -> Vec<Value> {
+        let (kernel, has_latitude) = (&self.design.kernel, self.plan.latitude.is_some());
+        let streaming = function.pass.map(|(stream, pass)| (&self.design.streams[stream], pass));
+        let mut arrays = Kernel::touched_by(&function.body);
+        arrays.extend(function.copies.keys());
+        arrays
+            .extend(streaming.iter().flat_map(|(own, pass)| own.bodies(*pass)).flat_map(|own| Kernel::touched_by(own)));
+        let extents = arrays.into_iter().flat_map(|array| kernel[array].shape.iter().chain(&kernel[array].view));
+        roots.extend(kernel.values.leaves(extents.copied()).into_iter().filter(|_| has_latitude));
+        let mut all = arguments(&kernel.values, roots, inner, has_latitude);
+        all.extend(streaming.iter().flat_map(|(own, _)| own.measures.all()).filter(|&own| !self.is_constant(own)));
+        all.into_iter().collect()
     }
 
     fn free_leaves(&self, function: &Function) -> BTreeSet<Value> {
@@ -103,14 +117,19 @@ impl Design {
             walk(block, &mut |stmt| {
                 roots.extend(stmt.operands());
                 inner.extend(stmt.defines());
+                let waving = stmt.as_loop().and_then(|looped| self.waves.get(&looped.index));
+                roots.extend(
+                    waving.iter().flat_map(|own| [&own.rows, &own.columns]).flat_map(|own| [own.start, own.end]),
+                );
             });
         }
         (roots, inner)
     }
 }
 
-/// The leaves behind `roots` that are not `inner`. Whatever floats do with those alone is done once, by the host.
-fn arguments(values: &Values, roots: Vec<Value>, inner: &BTreeSet<Value>) -> Vec<Value> {
+/// The leaves behind `roots` that are not `inner`. Whatever floats do with those alone is done once, by the host;
+/// and where the sizes `are_open`, so is what divides or clamps them.
+fn arguments(values: &Values, roots: Vec<Value>, inner: &BTreeSet<Value>, are_open: bool) -> BTreeSet<Value> {
     let (mut varying, mut of_floats) = (HashSet::new(), HashSet::new());
     for value in values.cone(roots.iter().copied()) {
         let operands = values.op(value).operands();
@@ -121,18 +140,18 @@ fn arguments(values: &Values, roots: Vec<Value>, inner: &BTreeSet<Value>) -> Vec
             of_floats.insert(value);
         }
     }
-    let (mut found, mut seen, mut pending) = (Vec::new(), HashSet::new(), roots);
+    let (mut found, mut seen, mut pending) = (BTreeSet::new(), HashSet::new(), roots);
     while let Some(value) = pending.pop() {
         let op = values.op(value);
         if !seen.insert(value) || matches!(op, Op::Const(_)) {
             continue;
         }
-        if !varying.contains(&value) && (*op == Op::Leaf || of_floats.contains(&value)) {
-            found.push(value);
+        let is_costly = are_open && matches!(op, Op::Binary(BinOp::Div | BinOp::Rem | BinOp::Min | BinOp::Max, ..));
+        if !varying.contains(&value) && (*op == Op::Leaf || of_floats.contains(&value) || is_costly) {
+            found.insert(value);
         } else {
             pending.extend(op.operands());
         }
     }
-    found.sort_unstable();
     found
 }

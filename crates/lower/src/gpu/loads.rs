@@ -68,9 +68,14 @@ impl Lowering<'_> {
     }
 
     fn unrolling(&self, looped: &Loop) -> Option<i64> {
-        let (trips, trip) = (self.constant_trips(looped)?, self.trip_size(looped)?);
-        if trips.saturating_mul(trip) <= LARGEST_WHOLE {
-            return Some(trips);
+        let planned =
+            self.planned(looped.bound()?)?.checked_sub(self.planned(looped.start)?).filter(|&trips| trips > 0)?;
+        let trip = self.trip_size(looped)?;
+        match self.constant_trips(looped) {
+            Some(trips) if trips.saturating_mul(trip) <= LARGEST_WHOLE => return Some(trips),
+            // What is left over runs trip by trip.
+            None if self.plan.latitude.is_none() || planned < 2 * MOST_UNROLLED => return None,
+            _ => {}
         }
         (looped.is_innermost() && trip <= LARGEST_TRIP / 4)
             .then(|| MOST_UNROLLED.min(2 << (LARGEST_TRIP / trip).ilog2()))

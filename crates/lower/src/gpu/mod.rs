@@ -5,18 +5,24 @@ mod dense;
 mod fold;
 mod link;
 mod loads;
+mod measures;
+mod number;
 mod pairs;
 mod resident;
 mod rewrite;
 mod roots;
+mod sizes;
 mod spread;
 mod stream;
+mod visits;
 mod wave;
 mod workspace;
 
 pub use cell::{Cell, Neighbour, StageCells, Total, Within};
+pub use measures::{Measures, Placement, Tiling};
 pub use rewrite::rewrite;
 pub use roots::Root;
+pub use sizes::open_arrays;
 pub use stream::{Home, Streaming};
 pub use wave::Waving;
 pub use workspace::{Copies, Scattered};
@@ -35,6 +41,11 @@ pub struct Design {
     pub kernel: Kernel,
     /// The scalars that are compiled in.
     pub fixed: Known,
+    /// It takes other sizes than those of the plan, wherever these hold of a call's scalars. To the kernel's own
+    /// scalars it adds the first extents of the [`open_arrays`], and the card's multiprocessors.
+    pub guards: Vec<Value>,
+    /// Every array begins on 16 bytes.
+    pub is_aligned: bool,
     pub functions: Vec<Function>,
     /// The empty loops of the host's program that stand for the launch of a function.
     pub launches: BTreeMap<Value, usize>,
@@ -54,8 +65,8 @@ pub struct Design {
     pub block_count: Value,
     pub thread_number: Value,
     /// Where local arrays begin in the workspace.
-    pub offsets: BTreeMap<ArrayId, u64>,
-    pub workspace_bytes: u64,
+    pub offsets: BTreeMap<ArrayId, Value>,
+    pub workspace_bytes: Value,
 }
 
 #[derive(Clone, Debug)]
@@ -63,6 +74,8 @@ pub struct Function {
     pub span: Span,
     pub blocks: Value,
     pub most_blocks: u32,
+    /// At most so many at these sizes, which each have their `copies`.
+    pub copied_blocks: Value,
     pub threads: u32,
     /// Outside the loops with a schedule, all threads of a block go through it together, and one of them stores.
     pub body: Block,
@@ -104,13 +117,18 @@ pub enum Barrier {
 pub fn lower(analysis: &Analysis, plan: &Plan) -> Design {
     let analysis = plan.subject(analysis);
     let (mut kernel, all_integers) = (analysis.kernel.clone(), !plan.streams.is_empty() || !plan.waves.is_empty());
-    let fixed = compiled_in(analysis, |_| true, |leaf| all_integers && kernel.values.ty(leaf).is_int());
+    let fixed = match &plan.latitude {
+        Some(latitude) => latitude.fixed.clone(),
+        None => compiled_in(analysis, |_| true, |leaf| all_integers && kernel.values.ty(leaf).is_int()),
+    };
+    let (multiprocessors, nothing) = (kernel.values.leaf(Type::I64, "multiprocessors"), kernel.values.index(0));
     let [block_number, block_count, thread_number] =
         ["block", "blocks", "thread"].map(|name| kernel.values.leaf(Type::I64, name));
     let mut lowering = Lowering {
         analysis,
         plan,
         compile_in: Rewriter::with(fixed.iter().map(|(leaf, value)| (leaf, kernel.values.constant(value)))),
+        multiprocessors,
         on_device: BTreeSet::new(),
         resident: None,
         owners: BTreeMap::new(),
@@ -119,6 +137,8 @@ pub fn lower(analysis: &Analysis, plan: &Plan) -> Design {
         design: Design {
             kernel,
             fixed,
+            guards: Vec::new(),
+            is_aligned: plan.latitude.as_ref().is_none_or(|latitude| latitude.is_aligned),
             functions: Vec::new(),
             launches: BTreeMap::new(),
             schedules: BTreeMap::new(),
@@ -133,9 +153,11 @@ pub fn lower(analysis: &Analysis, plan: &Plan) -> Design {
             block_count,
             thread_number,
             offsets: BTreeMap::new(),
-            workspace_bytes: 0,
+            workspace_bytes: nothing,
         },
     };
+    lowering.open_sizes();
+    plan.rewritten.iter().flat_map(|own| &own.guards).for_each(|&holds| lowering.assume(holds));
     let mut body = Vec::new();
     match plan.resident.get(&None) {
         Some(&resident) => lowering.resident(&analysis.kernel.body, resident, analysis.kernel.span, &mut body),
@@ -152,6 +174,8 @@ struct Lowering<'a> {
     analysis: &'a Analysis,
     plan: &'a Plan,
     compile_in: Rewriter,
+    /// A leaf for those of the card that runs it, where the plan has latitude.
+    multiprocessors: Value,
     /// The leaves that a function defines for later statements.
     on_device: BTreeSet<Value>,
     /// The grid that takes the host's place here.
@@ -229,10 +253,12 @@ impl Lowering<'_> {
 
     fn function(&mut self, mut body: Block, (blocks, most_blocks): (Value, u32), threads: u32, span: Span) -> usize {
         self.compile_in.apply(&mut self.design.kernel.values, &mut body);
+        let copied_blocks = self.design.kernel.values.index(most_blocks.into());
         self.design.functions.push(Function {
             span,
             blocks,
             most_blocks,
+            copied_blocks,
             threads,
             body,
             pass: None,
@@ -277,9 +303,16 @@ impl Lowering<'_> {
         local_array(&mut self.design.kernel, name, element, length, span)
     }
 
+    /// The same, with a `length` that may follow from the sizes.
+    fn workspace_of(&mut self, name: &str, element: Type, length: Value, span: Span) -> ArrayId {
+        let array = self.workspace(name, element, 0, span);
+        self.design.kernel.arrays[array.0 as usize].shape = vec![length];
+        array
+    }
+
     /// A local array with the shape and view of `array`.
     fn twin(&mut self, array: ArrayId) -> ArrayId {
-        let twin = Array { storage: Storage::Local, ..self.design.kernel[array].clone() };
+        let twin = Array { storage: Storage::Local, open: false, ..self.design.kernel[array].clone() };
         self.design.kernel.add_array(twin)
     }
 }

@@ -14,7 +14,7 @@ pub(super) enum Owner {
     FirstBlock,
     /// The range of each loop with the axis that follows it, the number of axes (a single subscript counts elements
     /// and not rows), and how the cells are dealt out.
-    Cells(Vec<(i64, i64, usize)>, usize, (usize, u32, u32)),
+    Cells(Vec<(Value, Value, usize)>, usize, (usize, u32, u32)),
 }
 
 /// Arrays, each with whether it is written.
@@ -36,11 +36,11 @@ impl Lowering<'_> {
     }
 
     /// The arrays whose elements tell which cell of `nest` touches them.
-    pub(super) fn owners(&self, nest: &Nest, spread: Spread) -> BTreeMap<ArrayId, Owner> {
-        let at = |value| self.design.kernel.values.evaluate_int(value, &self.design.fixed);
+    pub(super) fn owners(&mut self, nest: &Nest, spread: Spread) -> BTreeMap<ArrayId, Owner> {
+        let ranges: Vec<_> = nest.loops.iter().map(|own| self.size(own.start).zip(self.size(own.bound()?))).collect();
         let owner = |access: &Access| {
-            let loops = nest.loops.iter().map(|own| {
-                Some((at(own.start)?, at(own.bound()?)?, access.subscripts.iter().position(|&at| at == own.index)?))
+            let loops = nest.loops.iter().zip(&ranges).map(|(own, &range)| {
+                Some((range?.0, range?.1, access.subscripts.iter().position(|&at| at == own.index)?))
             });
             let dealing = (spread.fastest, spread.grain, spread.lanes);
             let owner = Owner::Cells(loops.collect::<Option<_>>()?, access.subscripts.len(), dealing);

@@ -1,5 +1,6 @@
 //! A nest as one loop over its cells, and the way from the cells' shares to its results.
 
+use super::number::Number;
 use super::{Lowering, Scattered, Schedule};
 use crate::build::defining;
 use loopmill_analysis::ReduceOp;
@@ -20,7 +21,7 @@ impl Lowering<'_> {
         }
         let gathering = nest.gathering(self.analysis, self.plan.exact).expect("the plan spreads only such nests");
         let mut cells = self.flattened(&nest, spread);
-        let length = nest.cells(self.analysis).unwrap_or_default();
+        let length = self.trips(&cells);
         match gathering {
             Gathering::Tree(ops) => self.launch_cells(cells, spread, ops, host),
             Gathering::InOrder => {
@@ -49,6 +50,8 @@ impl Lowering<'_> {
         let steps =
             [(BinOp::Add, each - 1), (BinOp::Div, each), (BinOp::Min, spread.most_blocks.into()), (BinOp::Max, 1)];
         let blocks = steps.iter().fold(count, |value, &(op, by)| self.design.kernel.values.binary_int(op, value, by));
+        let room = self.blocks_with_room(&cells.body, spread).filter(|_| self.resident.is_none());
+        let blocks = room.map_or(blocks, |room| self.design.kernel.values.binary(BinOp::Min, blocks, room));
         let (blocks, most_blocks) =
             self.resident.map_or((blocks, spread.most_blocks), |own| (self.design.block_count, own.blocks));
         let (mut body, mut finish) = (Vec::new(), Vec::new());
@@ -64,6 +67,7 @@ impl Lowering<'_> {
         self.design.schedules.insert(cells.index, Schedule { spread, gather });
         body.insert(0, Stmt::Loop(cells));
         let function = self.function(body, (blocks, most_blocks), spread.threads, span);
+        room.into_iter().for_each(|room| self.design.functions[function].copied_blocks = room);
         host.push(self.launch(function));
         finish
     }
@@ -114,18 +118,16 @@ impl Lowering<'_> {
         self.fix(trips)
     }
 
-    /// Widens the `range` of a loop to multiples of `grain`, and keeps `cells` to those that it had.
+    /// Widens the `range` of a loop to multiples of `grain`, a power of two, and keeps `cells` to those that it had.
     fn widen(&mut self, range: &mut Loop, grain: i64, cells: &mut Loop) {
-        let ends = [Some(range.start), range.bound()]
-            .map(|end| self.design.kernel.values.evaluate_int(end?, &self.design.fixed));
+        let ends = [Some(range.start), range.bound()].map(|end| self.size(end?));
         let [Some(start), Some(bound)] = ends else { return };
-        let (wide_start, wide_bound) = (start - start.rem_euclid(grain), bound + (-bound).rem_euclid(grain));
-        if (wide_start, wide_bound) == (start, bound) {
+        if [start, bound].iter().all(|&end| self.planned(end).is_none_or(|end| end % grain == 0)) {
             return;
         }
         let values = &mut self.design.kernel.values;
-        let [start, bound, wide_start, wide_bound] =
-            [start, bound, wide_start, wide_bound].map(|end| values.index(end));
+        let raised = values.binary_int(BinOp::Add, bound, grain - 1);
+        let [wide_start, wide_bound] = [start, raised].map(|end| values.binary_int(BinOp::And, end, -grain));
         (range.start, range.end) = (wide_start, End::Before(wide_bound));
         let (has_begun, goes_on) =
             (values.compare(Cmp::Le, start, range.index), values.compare(Cmp::Lt, range.index, bound));
@@ -148,9 +150,10 @@ impl Lowering<'_> {
         self.widen(&mut order[spread.fastest], spread.grain.into(), &mut cells);
         order[spread.fastest..].rotate_left(1);
         let cells = self.counted_as_one(&order, cells);
-        let direct = |(array, scatter)| (array, Scattered { scatter, copies: 0, offset: 0 });
+        let direct = |(array, scatter)| (array, Scattered { scatter, copies: 0, room: 0, offset: 0 });
         self.design.scatters.insert(cells.index, scatters.into_iter().map(direct).collect());
-        self.owners.insert(cells.index, self.owners(nest, spread));
+        let owners = self.owners(nest, spread);
+        self.owners.insert(cells.index, owners);
         cells
     }
 
@@ -160,10 +163,10 @@ impl Lowering<'_> {
             return Loop { start: only.start, end: only.end, ..cells };
         }
         let extents: Vec<Value> = order.iter().map(|looped| self.trips(looped)).collect();
-        let values = &mut self.design.kernel.values;
-        let count = extents[1..].iter().fold(extents[0], |count, &extent| values.binary(BinOp::Mul, count, extent));
+        let count = extents[1..].iter().fold(Number::of(extents[0]), |count, &extent| count * extent);
+        let count = count.value(&mut self.design.kernel.values);
         // A GPU divides 64-bit numbers in software.
-        let narrow = values.int_of(count).is_some_and(|count| u32::try_from(count).is_ok());
+        let (narrow, values) = (self.keeps_to_32_bits(count), &mut self.design.kernel.values);
         let (index, ty) = (values.leaf(Type::I64, "cell"), if narrow { Type::U32 } else { Type::I64 });
         let (mut rest, mut coordinates) = (values.cast(index, ty), Vec::new());
         for (at, (looped, &extent)) in order.iter().zip(&extents).enumerate().rev() {

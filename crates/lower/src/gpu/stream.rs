@@ -1,12 +1,15 @@
 //! A stream as launches: its passes in order, and then what its steps do with their reductions.
 
 use super::cell::{StageCells, Within};
+use super::measures::Measures;
+use super::number::Number;
 use super::spread::{FINISHING_THREADS, MOST_FINISHING_BLOCKS};
+use super::visits::{Lap, Progress};
 use super::{Lowering, Schedule};
-use crate::build::{defining, when, with_results};
+use crate::build::{defining, with_results};
 use loopmill_analysis::{Chain, ReduceOp};
-use loopmill_ir::{Access, ArrayId, BinOp, Block, Carried, Cmp, End, Kernel, Loop, Span, Stmt, Type, Value, walk};
-use loopmill_plan::gpu::stream::{Cuboid, Flow, Itinerary, Runs, Stream, Tiles, Visit};
+use loopmill_ir::{Access, ArrayId, BinOp, Block, Carried, End, Kernel, Loop, Span, Stmt, Type, Value, walk};
+use loopmill_plan::gpu::stream::{Flow, Halo, Itinerary, Legs, Pass, Runs, Stream, Tiles, X, Y, Z};
 use loopmill_plan::gpu::{Over, Spread};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,15 +17,18 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Streaming {
     pub stream: Stream,
     pub flow: Flow,
-    pub itinerary: Itinerary,
+    /// Each needs code of its own.
+    pub passes: Vec<Pass>,
     pub tiles: Tiles,
+    /// What the numbers of `flow` and `tiles` are in a call.
+    pub measures: Measures,
     /// For each stage.
     pub cells: Vec<StageCells>,
     /// For each field.
     pub homes: Vec<Home>,
-    pub interior: Option<Cuboid>,
-    /// The time loop's index, and its first value.
-    pub time: Option<(Value, i64)>,
+    /// The time loop's index.
+    pub time: Option<Value>,
+    pub steps: Value,
     /// A leaf for the number of steps before a pass.
     pub steps_done: Value,
 }
@@ -32,6 +38,8 @@ pub struct Streaming {
 pub struct Home {
     /// Its array, and then the spares that it moves through.
     pub copies: Vec<ArrayId>,
+    /// Whether it goes through both spares.
+    pub has_three: Value,
     /// The copies that a pass finds it in and leaves it in.
     pub from: Value,
     pub to: Value,
@@ -42,19 +50,19 @@ pub struct Home {
 impl Streaming {
     /// The stages of a pass.
     pub fn stages(&self, pass: usize) -> BTreeSet<usize> {
-        self.itinerary.passes[pass].instances.iter().map(|instance| instance.stage).collect()
+        self.passes[pass].instances.iter().map(|instance| instance.stage).collect()
     }
 
     /// The fields that a pass has in registers.
     pub fn fields(&self, pass: usize) -> BTreeSet<usize> {
-        self.itinerary.passes[pass].versions.iter().map(|version| version.field).collect()
+        self.passes[pass].versions.iter().map(|version| version.field).collect()
     }
 
     /// The arrays that a pass may store to.
     pub fn written(&self, pass: usize) -> BTreeSet<ArrayId> {
         let mut written: BTreeSet<_> =
             self.bodies(pass).into_iter().flat_map(|body| Kernel::written_by(body)).collect();
-        written.extend(self.itinerary.passes[pass].outputs.iter().flat_map(|own| &self.homes[own.field].copies));
+        written.extend(self.passes[pass].outputs.iter().flat_map(|own| &self.homes[own.field].copies));
         written.extend(self.stages(pass).iter().flat_map(|&stage| &self.cells[stage].totals).map(|own| own.partials));
         written
     }
@@ -80,7 +88,7 @@ impl Streaming {
 
     /// The leaves that cells are given.
     pub(super) fn cell_leaves(&self) -> BTreeSet<Value> {
-        let mut leaves: BTreeSet<Value> = self.time.iter().map(|time| time.0).collect();
+        let mut leaves: BTreeSet<Value> = self.time.into_iter().collect();
         for cells in &self.cells {
             leaves.extend(cells.coordinates.iter().flatten());
             leaves.extend(cells.anywhere.window.iter().map(|own| own.0));
@@ -107,151 +115,121 @@ impl Lowering<'_> {
     /// Launches the passes. Gives the statements that then define the chain's results, for a single block.
     pub(super) fn stream(&mut self, stream: &Stream, host: &mut Block) -> Block {
         let chain = &self.analysis.chains[stream.chain];
-        let streaming = self.streaming(chain, stream);
-        let blocks = streaming.tiles.blocks(&streaming.flow, &stream.shape);
-        let (first_function, count) = (self.design.functions.len(), self.design.kernel.values.index(blocks));
-        for pass in 0..streaming.itinerary.passes.len() {
-            let function = self.function(Vec::new(), (count, blocks as u32), stream.shape.threads(), chain.span);
+        let (streaming, laps) = self.streaming(chain, stream);
+        let (values, a_block) =
+            (&mut self.design.kernel.values, if streaming.flow.has_rows() { 1 } else { stream.shape.warps });
+        let blocks =
+            Number::of(values.cast(streaming.measures.tiles, Type::I64)).pieces(i64::from(a_block)).value(values);
+        let (first_function, planned) =
+            (self.design.functions.len(), streaming.tiles.blocks(&streaming.flow, &stream.shape));
+        for pass in 0..streaming.passes.len() {
+            let function = self.function(Vec::new(), (blocks, planned as u32), stream.shape.threads(), chain.span);
             self.design.functions[function].pass = Some((self.design.streams.len(), pass));
             self.design.functions[function].together = Some(stream.resident);
         }
-        let Itinerary { cycle, cycles, tail, .. } = &streaming.itinerary;
-        let (index, start) = (self.design.kernel.values.leaf(Type::I64, "cycle"), self.design.kernel.values.index(0));
-        let body = self.visits(&streaming, cycle, (index, 0), None, first_function);
-        let (end, span) = (self.design.kernel.values.index(*cycles), chain.span);
-        host.push(Stmt::Loop(Loop { index, start, end: End::Before(end), carried: Vec::new(), body, span }));
-        match self.analysis.loops[&chain.first].parent.filter(|_| stream.alternates) {
-            Some(around) => self.alternate(&streaming, around, first_function, host),
-            None => host.extend(self.visits(&streaming, tail, (end, *cycles), None, first_function)),
+        match (self.analysis.loops[&chain.first].parent.filter(|_| stream.alternates), laps.last()) {
+            (Some(around), Some(tail)) => self.alternate(&streaming, tail, around, first_function, host),
+            _ => self.run_laps(&streaming, &laps, first_function, host),
         }
         let epilogue = self.epilogue(chain, &streaming, host);
         self.design.streams.push(streaming);
         epilogue
     }
 
-    /// Launches the one pass that computes. The one that moves back runs after the loop `around`, if it is needed.
-    fn alternate(&mut self, streaming: &Streaming, around: Value, first: usize, host: &mut Block) {
-        let mut range = None;
-        walk(&self.analysis.kernel.body, &mut |stmt| {
-            range = stmt
-                .as_loop()
-                .filter(|own| own.index == around)
-                .and_then(|own| Some((own.start, own.bound()?)))
-                .or(range);
-        });
-        let ((start, bound), values) =
-            (range.expect("the plan alternates only in a counted loop"), &mut self.design.kernel.values);
-        let (done, trips) = (values.binary(BinOp::Sub, around, start), values.binary(BinOp::Sub, bound, start));
-        let ([zero, one], (there, back)) = ([0, 1].map(|at| values.index(at)), streaming.itinerary.tail.split_at(1));
-        host.extend(self.visits(streaming, there, (zero, 0), Some(done), first));
-        if self.design.kernel.values.evaluate_int(trips, &self.design.fixed).is_some_and(|trips| trips % 2 == 1) {
-            let back = self.visits(streaming, back, (zero, 0), Some(one), first);
-            self.returns.extend(back);
-        }
-    }
-
-    fn streaming(&mut self, chain: &Chain, stream: &Stream) -> Streaming {
-        let flow = Flow::of(self.analysis, chain, self.plan.exact).expect("the plan streams only such chains");
-        let itinerary = Itinerary::of(&flow, stream.depth, stream.ahead);
-        let tiles = Tiles::of(&flow, itinerary.halo(), &stream.shape, stream.chunk).expect("the plan's tiles fit");
-        let (partials, mut interior) = (flow.steps * tiles.warps(&flow, &stream.shape), flow.grid.clone());
-        let cells = (0..chain.stages.len())
-            .map(|at| self.cells((chain, &flow, at), partials, stream.interior.then_some(&mut interior)))
-            .collect();
-        let (moves, mut spares, mut homes) = (itinerary.moves(), BTreeMap::new(), Vec::new());
-        for (at, field) in chain.fields.iter().enumerate() {
-            let mut copies = vec![field.array];
-            for spare in 0..moves.get(&at).map_or(0, |moves| 1 + moves % 2) {
-                copies.push(*spares.entry((field.array, spare)).or_insert_with(|| self.twin(field.array)));
-            }
-            let [from, to] = ["from", "to"].map(|name| self.design.kernel.values.leaf(Type::I64, name));
-            homes.push(Home { copies, from, to, kept: self.design.kernel.values.leaf(Type::Bool, "kept") });
-        }
-        let start = |start| self.design.kernel.values.evaluate_int(start, &self.design.fixed).unwrap_or_default();
-        let time = chain.time.as_ref().map(|time| (time.index, start(time.start)));
-        let interior = Some(interior).filter(|interior| stream.interior && !interior.is_empty());
-        let steps_done = self.design.kernel.values.leaf(Type::I64, "steps_done");
-        Streaming { stream: *stream, flow, itinerary, tiles, cells, homes, interior, time, steps_done }
-    }
-
-    /// The launches of `visits`, after so many `cycles`. Their steps are counted from those of the `skipped` cycles.
-    /// Fields that alternate have moved `earlier` times.
-    fn visits(
-        &mut self,
-        streaming: &Streaming,
-        visits: &[Visit],
-        (cycles, skipped): (Value, i64),
-        earlier: Option<Value>,
-        first: usize,
-    ) -> Block {
-        let itinerary = &streaming.itinerary;
-        let moves = |visits: &[Visit], field: usize| {
-            let outputs = visits.iter().flat_map(|visit| &itinerary.passes[visit.pass].outputs);
-            outputs.filter(|output| output.moves && output.field == field).count() as i64
+    fn streaming(&mut self, chain: &Chain, stream: &Stream) -> (Streaming, Vec<Lap>) {
+        let flow = Flow::of(self.analysis, chain, self.plan.exact, self.plan.latitude.as_ref());
+        let (flow, steps) = (flow.expect("the plan streams only such chains"), self.steps_of(chain));
+        let (laps, passes) = if flow.has_open_steps {
+            let legs = Legs::of(&flow, chain, stream.depth, stream.ahead);
+            (self.laps_of_legs(chain, &legs, steps), legs.passes)
+        } else {
+            let itinerary = Itinerary::of(&flow, stream.depth, stream.ahead);
+            (self.laps_of_itinerary(&itinerary), itinerary.passes)
         };
-        let mut block = Vec::new();
-        for (at, visit) in visits.iter().enumerate() {
-            let step = visit.step - skipped * itinerary.steps_a_cycle;
-            let mut leaves = vec![(streaming.steps_done, self.affine(cycles, itinerary.steps_a_cycle, step))];
-            for (field, home) in streaming.fields(visit.pass).into_iter().map(|own| (own, &streaming.homes[own])) {
-                let [from, to] = [at, at + 1].map(|done| {
-                    let made = self.affine(cycles, moves(&itinerary.cycle, field), moves(&visits[..done], field));
-                    let earlier = earlier.filter(|_| home.copies.len() > 1);
-                    let made =
-                        earlier.map_or(made, |earlier| self.design.kernel.values.binary(BinOp::Add, made, earlier));
-                    self.copy_after(made, home.copies.len())
-                });
-                let kept = self.design.kernel.values.bool(visit.kept.contains(&field));
-                leaves.extend([(home.from, from), (home.to, to), (home.kept, kept)]);
-            }
-            let span = self.design.functions[first].span;
-            let (set, launch) =
-                (defining(&mut self.design.kernel.values, leaves, span), self.launch(first + visit.pass));
-            // A scope of its own, since every visit defines the same leaves.
-            let (cond, then) = (self.design.kernel.values.bool(true), set.into_iter().chain([launch]).collect());
-            block.push(when(cond, then, span));
-        }
-        block
-    }
-
-    fn affine(&mut self, value: Value, times: i64, plus: i64) -> Value {
-        let product = self.design.kernel.values.binary_int(BinOp::Mul, value, times);
-        self.design.kernel.values.binary_int(BinOp::Add, product, plus)
-    }
-
-    /// The copy that holds a field after so many `moves`. With three copies, an odd number of moves ends at home.
-    fn copy_after(&mut self, moves: Value, copies: usize) -> Value {
+        let tiles = Tiles::of(&flow, Halo::around(&passes), &stream.shape, stream.chunk).expect("the plan's tiles fit");
+        let mut measures = self.measures(chain, &flow, stream, &tiles);
         let values = &mut self.design.kernel.values;
-        if copies < 3 {
-            return values.binary_int(BinOp::Rem, moves, 2);
+        let partials = values.binary(BinOp::Mul, steps, measures.warps);
+        let grid = [Z, Y, X].map(|axis| measures.range(values, axis, &flow.grid.0[axis]));
+        let mut interior = grid.clone();
+        let cells = (0..chain.stages.len())
+            .map(|at| self.cells((chain, &flow, at), partials, stream.interior.then_some((&measures, &mut interior))))
+            .collect();
+        let has_cells = interior.iter().all(|range| self.planned(range.start) < self.planned(range.end));
+        measures.interior = (stream.interior && has_cells).then(|| {
+            [Z, Y, X].map(|axis| {
+                let [start, end] = [interior[axis].start, interior[axis].end].map(|end| {
+                    let end = Number::of(end).max(grid[axis].start).min(grid[axis].end);
+                    let end = end.value(&mut self.design.kernel.values);
+                    self.narrowed(end)
+                });
+                start..end
+            })
+        });
+        let (homes, time) = (self.homes(chain, &passes, &laps), chain.time.as_ref().map(|time| time.index));
+        let steps_done = self.design.kernel.values.leaf(Type::I64, "steps_done");
+        (Streaming { stream: *stream, flow, passes, tiles, measures, cells, homes, time, steps, steps_done }, laps)
+    }
+
+    fn steps_of(&mut self, chain: &Chain) -> Value {
+        let steps = chain.time.as_ref().map_or(1.into(), |time| (Number::of(time.bound) - time.start).max(0));
+        let steps = steps.value(&mut self.design.kernel.values);
+        self.require_between(steps, 0, u32::MAX.into());
+        self.fix(steps)
+    }
+
+    fn homes(&mut self, chain: &Chain, passes: &[Pass], laps: &[Lap]) -> Vec<Home> {
+        let values = &mut self.design.kernel.values;
+        let moves = Progress::none(chain.fields.len()).after_all(passes, laps).moves;
+        // Whether each field needs its first and its second spare, as 0 or 1.
+        let needs: Vec<_> =
+            moves.into_iter().map(|own| [own.clone().min(1), own % 2].map(|own| own.value(values))).collect();
+        let (mut spares, mut homes) = (BTreeMap::new(), Vec::new());
+        for (field, own) in chain.fields.iter().zip(&needs) {
+            let mut copies = vec![field.array];
+            for spare in 0..2 {
+                if self.design.kernel.values.int_of(own[spare]) == Some(0) {
+                    break;
+                }
+                let sharing = chain.fields.iter().zip(&needs).filter(|(other, _)| other.array == field.array);
+                let is_needed = sharing.fold(Number::from(0), |any, (_, needs)| any.max(needs[spare]));
+                copies.push(*spares.entry((field.array, spare)).or_insert_with(|| self.spare(field.array, &is_needed)));
+            }
+            let values = &mut self.design.kernel.values;
+            let ([from, to], kept) =
+                (["from", "to"].map(|name| values.leaf(Type::I64, name)), values.leaf(Type::Bool, "kept"));
+            homes.push(Home { copies, has_three: values.cast(own[1], Type::Bool), from, to, kept });
         }
-        let (two, later) = (values.index(2), values.binary_int(BinOp::Add, moves, 1));
-        let (is_early, early) = (values.compare(Cmp::Lt, moves, two), values.binary_int(BinOp::Mul, moves, 2));
-        let later = values.binary_int(BinOp::Rem, later, 2);
-        values.select(is_early, early, later)
+        homes
+    }
+
+    /// A twin of `array`, which is empty unless it `is_needed`.
+    fn spare(&mut self, array: ArrayId, is_needed: &Number) -> ArrayId {
+        let (spare, is_needed) = (self.twin(array), is_needed.value(&mut self.design.kernel.values));
+        self.design.kernel.arrays[spare.0 as usize].shape.push(is_needed);
+        spare
     }
 
     /// What the steps do beside their stages, all of them after the last pass.
     fn epilogue(&mut self, chain: &Chain, streaming: &Streaming, host: &mut Block) -> Block {
-        let (span, steps) = (chain.span, streaming.flow.steps);
-        let warps = streaming.tiles.warps(&streaming.flow, &streaming.stream.shape);
-        let (step, count) = (self.design.kernel.values.leaf(Type::I64, "step"), self.design.kernel.values.index(warps));
+        let (span, steps, warps) = (chain.span, streaming.steps, streaming.measures.warps);
+        let step = self.design.kernel.values.leaf(Type::I64, "step");
         let (mut totals, mut body) = (BTreeMap::new(), Vec::new());
         for (stage, cells) in chain.stages.iter().zip(&streaming.cells) {
             for ((carried, reduction), total) in stage.reductions.iter().zip(&cells.totals) {
                 let values = &mut self.design.kernel.values;
                 let ends = (values.constant(total.op.identity(reduction.ty)), values.leaf_like(carried.result));
-                body.push(self.total(total.op, ends, count, |this, warp| {
-                    let first = this.design.kernel.values.binary_int(BinOp::Mul, step, warps);
+                body.push(self.total(total.op, ends, warps, |this, warp| {
+                    let first = this.design.kernel.values.binary(BinOp::Mul, step, warps);
                     Access::new(total.partials, vec![this.design.kernel.values.binary(BinOp::Add, first, warp)], span)
                 }));
-                let array = self.workspace("totals", reduction.ty, steps, span);
+                let array = self.workspace_of("totals", reduction.ty, steps, span);
                 body.push(Stmt::Store { access: Access::new(array, vec![step], span), value: ends.1 });
                 totals.insert(carried.result, (array, total.op));
             }
         }
         let mut gathered = Vec::new();
-        if steps == 1 && !body.is_empty() {
+        if self.design.kernel.values.int_of(steps) == Some(1) && !body.is_empty() {
             let first = self.design.kernel.values.index(0);
             gathered.extend(defining(&mut self.design.kernel.values, [(step, first)], span).into_iter().chain(body));
         } else if !body.is_empty() {
@@ -276,13 +254,13 @@ impl Lowering<'_> {
     }
 
     /// A launch in which a block runs `body` for each value of `index`.
-    fn each_step(&mut self, index: Value, steps: i64, body: Block, span: Span) -> Stmt {
+    fn each_step(&mut self, index: Value, steps: Value, body: Block, span: Span) -> Stmt {
         let (threads, most_blocks) = (FINISHING_THREADS, MOST_FINISHING_BLOCKS);
         let spread = Spread { most_blocks, ..Spread::of(Over::Blocks, threads) };
         self.design.schedules.insert(index, Schedule { spread, gather: Vec::new() });
-        let [start, end, blocks] =
-            [0, steps, steps.min(most_blocks.into())].map(|at| self.design.kernel.values.index(at));
-        let looped = Loop { index, start, end: End::Before(end), carried: Vec::new(), body, span };
+        let blocks = Number::of(steps).min(i64::from(most_blocks)).max(1);
+        let [start, blocks] = [0.into(), blocks].map(|own| own.value(&mut self.design.kernel.values));
+        let looped = Loop { index, start, end: End::Before(steps), carried: Vec::new(), body, span };
         let function = self.function(vec![Stmt::Loop(looped)], (blocks, most_blocks), threads, span);
         self.launch(function)
     }

@@ -17,7 +17,7 @@ use loopmill_analysis::Analysis;
 use loopmill_device::Gpu;
 use loopmill_ir::{Diagnostic, Kernel, Stmt, Type, Value, walk};
 use loopmill_lower::gpu::{lower, rewrite};
-use loopmill_plan::gpu::{Plan, Resident, Rewritten, Spread, WARP};
+use loopmill_plan::gpu::{Latitude, Plan, Resident, Rewritten, Spread, WARP};
 use loopmill_plan::{Level, Settings};
 use std::slice;
 use std::sync::Arc;
@@ -34,6 +34,7 @@ struct Planner<'a> {
     rewritten: Option<&'a Rewritten>,
     card: Card<'a>,
     settings: &'a Settings,
+    latitude: Option<&'a Latitude>,
     /// The grid that takes the host's place here.
     resident: Option<Resident>,
     wavefronts: &'a wave::Wavefronts,
@@ -42,6 +43,16 @@ struct Planner<'a> {
 }
 
 pub fn choose(analysis: &Analysis, gpu: &Gpu, settings: &Settings) -> Result<Plan, Diagnostic> {
+    choose_with(analysis, gpu, settings, None)
+}
+
+/// With a `latitude`, a plan that is also right at other sizes.
+pub fn choose_with(
+    analysis: &Analysis,
+    gpu: &Gpu,
+    settings: &Settings,
+    latitude: Option<&Latitude>,
+) -> Result<Plan, Diagnostic> {
     let kernel = &analysis.kernel;
     if settings.lanes > Some(MOST_LANES) || settings.units > Some(most_threads(gpu) / WARP) {
         let message = format!("a GPU takes at most {MOST_LANES} lanes, and {} units (warps)", most_threads(gpu) / WARP);
@@ -51,7 +62,7 @@ pub fn choose(analysis: &Analysis, gpu: &Gpu, settings: &Settings) -> Result<Pla
         let message = "--set resident=on: OpenCL's blocks cannot wait for each other";
         return Err(Diagnostic::new(kernel.span, message, "leave that choice to the compiler"));
     }
-    let mut plan = best_plan(analysis, gpu, settings)?;
+    let mut plan = best_plan(analysis, gpu, settings, latitude)?;
     // Parts and dense nests cost launches and trips through memory, which the rewriting cannot weigh.
     let mut settings = settings.clone();
     for is_dense in [true, false] {
@@ -64,7 +75,7 @@ pub fn choose(analysis: &Analysis, gpu: &Gpu, settings: &Settings) -> Result<Pla
             }
             _ => continue,
         };
-        let without = best_plan(analysis, gpu, &other)?;
+        let without = best_plan(analysis, gpu, &other, latitude)?;
         let seconds = |plan| estimate_with(analysis, plan, gpu, LIKELY_TRIPS).seconds;
         if seconds(&without) <= seconds(&plan) {
             (plan, settings) = (without, other);
@@ -76,10 +87,15 @@ pub fn choose(analysis: &Analysis, gpu: &Gpu, settings: &Settings) -> Result<Pla
     Ok(plan)
 }
 
-fn best_plan(analysis: &Analysis, gpu: &Gpu, settings: &Settings) -> Result<Plan, Diagnostic> {
+fn best_plan(
+    analysis: &Analysis,
+    gpu: &Gpu,
+    settings: &Settings,
+    latitude: Option<&Latitude>,
+) -> Result<Plan, Diagnostic> {
     let (rewritten, wavefronts) =
-        (rewrite(analysis, settings, gpu.multiprocessors * RESIDENT_THREADS), Default::default());
-    let planner = Planner::new(analysis, rewritten.as_ref(), gpu, settings, &wavefronts);
+        (rewrite(analysis, settings, latitude, gpu.multiprocessors * RESIDENT_THREADS), Default::default());
+    let planner = Planner { latitude, ..Planner::new(analysis, rewritten.as_ref(), gpu, settings, &wavefronts) };
     let (body, chains) = (&planner.analysis.kernel.body, &planner.analysis.chains);
     let plan = match settings.level() {
         Level::None => planner.plan_of([]),
@@ -88,7 +104,7 @@ fn best_plan(analysis: &Analysis, gpu: &Gpu, settings: &Settings) -> Result<Plan
     if settings.depth > Some(1) && plan.streams.iter().all(|own| chains[own.chain].time.is_none()) {
         return Err(planner.why_not_deep());
     }
-    Ok(Plan { rewritten: rewritten.map(Arc::new), ..plan })
+    Ok(Plan { rewritten: rewritten.map(Arc::new), latitude: latitude.cloned(), ..plan })
 }
 
 /// Like the analysis, it counts a loop whose trips depend on data as one trip, and is then a lower bound.
@@ -99,8 +115,12 @@ pub fn estimate(analysis: &Analysis, plan: &Plan, gpu: &Gpu) -> Estimate {
 fn estimate_with(analysis: &Analysis, plan: &Plan, gpu: &Gpu, open_trips: f64) -> Estimate {
     let (settings, wavefronts) =
         (Settings { exact: plan.exact, refine: Some(plan.refines), ..Settings::default() }, Default::default());
-    let planner =
-        Planner { open_trips, ..Planner::new(analysis, plan.rewritten.as_deref(), gpu, &settings, &wavefronts) };
+    let latitude = plan.latitude.as_ref();
+    let planner = Planner {
+        open_trips,
+        latitude,
+        ..Planner::new(analysis, plan.rewritten.as_deref(), gpu, &settings, &wavefronts)
+    };
     let body = &planner.analysis.kernel.body;
     let (resident, has_checks) = (plan.resident.get(&None), body.iter().any(Stmt::has_check));
     let mut cost = resident.map_or_else(|| planner.price(plan, body), |&own| planner.price_resident(plan, body, own));
@@ -128,6 +148,7 @@ impl<'a> Planner<'a> {
             rewritten,
             card: Card::new(gpu, analysis),
             settings,
+            latitude: None,
             resident: None,
             wavefronts,
             open_trips: LIKELY_TRIPS,

@@ -6,7 +6,7 @@ use super::pass::Load;
 use loopmill_analysis::{Axis, Chain, Operations, Stage, Tap};
 use loopmill_ir::{Diagnostic, Stmt, Value, walk};
 use loopmill_plan::gpu::WARP;
-use loopmill_plan::gpu::stream::{Flow, Itinerary, Part, Shape, Stream, Tiles, X, Z};
+use loopmill_plan::gpu::stream::{Flow, Halo, Itinerary, Legs, Part, Shape, Stream, Tiles, X, Z};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) const DEPTHS: [u32; 13] = [1, 2, 3, 4, 5, 6, 8, 10, 12, 14, 16, 24, 32];
@@ -25,6 +25,8 @@ const ENOUGH_WARPS: u32 = 8;
 const REGISTER_MARGIN: f64 = 1.12;
 /// A large block may lack this much.
 const SPILLING: f64 = 1.09;
+/// What the driver keeps for each block.
+const DRIVER_SHARED_BYTES: u64 = 1024;
 /// Of an access that no window serves.
 const ACCESS_SLOTS: f64 = 2.0;
 
@@ -56,7 +58,9 @@ impl Planner<'_> {
         };
         let found = depths.into_iter().filter(|&depth| depth <= DEEPEST).flat_map(|depth| search.at_depth(depth));
         let rank = |(stream, cost): &(Stream, Cost)| (search.distance_from_settings(&stream.shape), cost.seconds());
-        found.min_by(|a, b| rank(a).0.cmp(&rank(b).0).then(rank(a).1.total_cmp(&rank(b).1))).ok_or_else(|| {
+        let mut found: Vec<_> = found.collect();
+        found.sort_by(|a, b| rank(a).0.cmp(&rank(b).0).then(rank(a).1.total_cmp(&rank(b).1)));
+        found.into_iter().find(|(stream, _)| search.fits_any_steps(stream)).ok_or_else(|| {
             let message = "a GPU cannot stream this: no tile of this kind fits in registers and shared memory";
             Diagnostic::new(own.span, message, "leave `depth`, `lanes` and `units` to the compiler")
         })
@@ -72,7 +76,7 @@ impl Planner<'_> {
 
     fn search(&self, chain: usize) -> Result<Search<'_>, Diagnostic> {
         let own = &self.analysis.chains[chain];
-        let flow = Flow::of(self.analysis, own, self.settings.exact)?;
+        let flow = Flow::of(self.analysis, own, self.settings.exact, self.latitude)?;
         let slots = own.stages.iter().zip(&flow.parts).map(|(stage, part)| self.cell_slots(stage, &part.windowed));
         let stalls = own.stages.iter().zip(&flow.parts).map(|(stage, part)| {
             let loaded = stage.taps.iter().filter_map(|tap| tap.loaded).collect();
@@ -248,8 +252,7 @@ impl Search<'_> {
             return None;
         }
         let shared = itinerary.passes.iter().map(|pass| pass.shared_bytes(&self.flow, &stream)).max()?;
-        // The driver keeps a kilobyte for each block.
-        let by_shared = gpu.shared_bytes / (shared as u64 + 1024);
+        let by_shared = gpu.shared_bytes / (shared as u64 + DRIVER_SHARED_BYTES);
         let fitting = |registers: f64| {
             REGISTERS / SCHEDULERS / (WARP * (registers as u32).next_multiple_of(8).max(8)) * SCHEDULERS
         };
@@ -266,6 +269,17 @@ impl Search<'_> {
         let is_short =
             a_plane.sum::<f64>() * f64::from(unroll) <= MOST_INSTRUCTIONS * if is_forced { 16.0 } else { 1.0 };
         (resident > 0 && is_short).then_some(Stream { unroll, resident, ..stream })
+    }
+
+    /// Other numbers of steps need other passes.
+    fn fits_any_steps(&self, stream: &Stream) -> bool {
+        if !self.flow.has_open_steps {
+            return true;
+        }
+        let passes = Legs::of(&self.flow, self.chain(), stream.depth, stream.ahead).passes;
+        let room = self.planner.card.gpu.shared_bytes.saturating_sub(DRIVER_SHARED_BYTES);
+        passes.iter().all(|pass| pass.shared_bytes(&self.flow, stream) as u64 <= room)
+            && Tiles::of(&self.flow, Halo::around(&passes), &stream.shape, stream.chunk).is_some()
     }
 
     /// Those that fill the card a whole number of times, and a few shorter ones.

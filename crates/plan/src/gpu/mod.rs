@@ -4,6 +4,7 @@
 //! statements goes to a single block. A resident grid can take the host's place: its blocks stay on the card, and
 //! meet at barriers instead of launches.
 
+mod latitude;
 mod nest;
 pub mod pairs;
 mod report;
@@ -11,6 +12,7 @@ mod scatter;
 pub mod stream;
 pub mod wave;
 
+pub use latitude::{Latitude, certain};
 pub use nest::{Contest, Gathering, Nest, frontier};
 pub use scatter::Scatter;
 pub use stream::Stream;
@@ -55,6 +57,8 @@ pub struct Plan {
     pub resident: BTreeMap<Option<Value>, Resident>,
     /// The kernel that all of this is about, if that is not the one that was analysed.
     pub rewritten: Option<Arc<Rewritten>>,
+    /// `None` if it is for the sizes of the analysis alone.
+    pub latitude: Option<Latitude>,
     /// Of the card.
     pub multiprocessors: u32,
     pub shared_bytes: u64,
@@ -72,6 +76,8 @@ pub struct Rewritten {
     pub notes: Vec<Note>,
     /// The `--set` keys of what was done.
     pub techniques: Vec<&'static str>,
+    /// What must hold of the scalars of a call.
+    pub guards: Vec<Value>,
 }
 
 /// A dense nest in tiles.

@@ -1,6 +1,6 @@
 //! A GPU plan in words.
 
-use super::stream::{Flow, Stream};
+use super::stream::Stream;
 use super::wave::{Front, WaveCell};
 use super::{Blocking, Gathering, Nest, Over, Plan, Resident, Scatter, Spread, WARP, Wave};
 use crate::{Note, Summary, count};
@@ -141,7 +141,7 @@ impl Reporter<'_> {
 
     fn stream(&mut self, stream: &Stream, statements: &[Stmt]) {
         let (chain, shape) = (&self.analysis.chains[stream.chain], stream.shape);
-        let has_rows = Flow::of(self.analysis, chain, self.plan.exact).is_ok_and(|flow| flow.has_rows());
+        let has_rows = chain.rank == 3;
         let (width, height) = (shape.across * shape.lanes, shape.threads() / shape.across * shape.rows);
         let depth = if chain.time.is_some() { stream.depth } else { 1 };
         let mut words = vec![format!("{} a thread", count(shape.lanes * shape.rows, "cell"))];

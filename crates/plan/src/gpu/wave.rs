@@ -16,6 +16,8 @@ pub const STRIDE: u32 = 8;
 pub const SMALLEST_TILE: u32 = 16;
 /// A sweep is so many diagonals behind the one before it.
 pub const SWEEP_LAG: i64 = 3;
+/// Of a loop, so that steps fit in 32 bits.
+pub const FARTHEST_END: i64 = 1 << 27;
 const FARTHEST_FORWARDED: i64 = 12;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,7 +85,7 @@ impl<'a> Front<'a> {
         let at = |value| analysis.kernel.values.evaluate_int(value, &analysis.sizes.known);
         let range = |looped: &Loop| {
             Some(at(looped.start)?..at(looped.bound()?)?)
-                .filter(|range| !range.is_empty() && range.start.max(range.end).max(-range.start) < 1 << 27)
+                .filter(|range| !range.is_empty() && range.start.max(range.end).max(-range.start) < FARTHEST_END)
         };
         let mut is_plain = true;
         walk(&rows.body, &mut |stmt| {

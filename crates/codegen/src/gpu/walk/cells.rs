@@ -58,8 +58,8 @@ impl Walk<'_, '_> {
     fn call(&mut self, at: usize, place: Place, cell: &Cell, name: &str) -> Vec<String> {
         let (streaming, instance) = (self.streaming, &self.pass.instances[at]);
         let (part, cells) = (&streaming.flow.parts[instance.stage], &streaming.cells[instance.stage]);
-        let mut arguments: Vec<_> =
-            streaming.time.iter().map(|time| format!("steps_done + {}", time.1 + instance.step)).collect();
+        let step = self.tile.numbers.of(streaming.measures.first_step) + instance.step;
+        let mut arguments = Vec::from_iter(streaming.time.map(|_| format!("steps_done + {step}")));
         let strays = cell.loads && !part.is_fragile && std::ptr::eq(cell, &cells.anywhere);
         for (axis, by) in [(Z, self.turn - instance.lag), (Y, place.0), (X, place.1)] {
             let text = if strays { self.tile.clamped(axis, by, &part.domain) } else { self.tile.coordinate(axis, by) };

@@ -77,15 +77,16 @@ impl Walk<'_, '_> {
     /// The address of the pack at `spot` in plane `by`, or of one that exists and is in the cache.
     fn nearest(&mut self, version: usize, by: i64, spot: &Spot, pack: i64) -> String {
         let (own, layout) = (&self.pass.versions[version], self.layout(version));
-        let ((before, after), last) = (own.halo.0[Z], layout.cells.extent(Z) - 1);
+        let ((before, after), last) = (own.halo.0[Z], self.tile.ends(Z, &layout.cells)[1].clone() - 1);
         let mut ends = [format!("z_from - {before}"), format!("z_to + {}", after - 1)];
         if self.streaming.flow.periods[Z].is_none() {
             ends = ends.map(|end| self.tile.steady("int", format!("lm_clamp({end}, 0, {last})")));
         }
         let plane = self.define("int", self.tile.wrapped(Z, format!("lm_clamp(z + {by}, {}, {})", ends[0], ends[1])));
-        let offset = format!("{plane} * {}LL + {}", layout.strides[Z], self.tile.nearest_offset(layout, spot, pack));
-        let last = layout.ragged.map(|length| (length - 1 - layout.base) / pack * pack);
-        format!("from{} + {}", own.field, last.map(|last| format!("lm_min({offset}, {last}LL)")).unwrap_or(offset))
+        let stride = self.tile.numbers.stride(own.field, Z).wide();
+        let offset = format!("{plane} * {stride} + {}", self.tile.nearest_offset(own.field, spot, pack));
+        let last = self.tile.numbers.ragged(own.field).map(|length| length.last_pack(pack).wide());
+        format!("from{} + {}", own.field, last.map(|last| format!("lm_min({offset}, {last})")).unwrap_or(offset))
     }
 
     /// The offset of the pack at `spot` in plane `by`, and the tests that it begins in `cells` and meets `halo`.
@@ -96,14 +97,14 @@ impl Walk<'_, '_> {
         cells: &Cuboid,
         mut halo: Halo,
     ) -> (String, String) {
-        let (layout, plane) = (self.layout(version), self.tile.coordinate(Z, by));
-        let plane = self.define("long long", format!("({plane}) * {}LL", layout.strides[Z]));
-        let offset = format!("{plane} + {}", self.tile.offset(layout, spot));
+        let (field, plane) = (self.pass.versions[version].field, self.tile.coordinate(Z, by));
+        let plane = self.define("long long", format!("({plane}) * {}", self.tile.numbers.stride(field, Z).wide()));
+        let offset = format!("{plane} + {}", self.tile.offset(field, spot));
         halo.0[X].0 += pack - 1;
         let plane_counts =
             self.define("bool", format!("{} && {}", Tile::is_own(Z, by, halo), self.tile.is_within(Z, by, cells)));
         let mut tests = vec![plane_counts, self.tile.holds(spot, cells, Some(halo))];
-        tests.extend(layout.ragged.map(|length| format!("({offset} < {}LL)", length - layout.base)));
+        tests.extend(self.tile.numbers.ragged(field).map(|length| format!("({offset} < {})", length.wide())));
         (offset, tests.join(" & "))
     }
 

@@ -54,7 +54,7 @@ pub fn program(order: Order, target: &Target) -> Result<Written> {
         stored: Kernel::written_by(&kernel.body),
         checks: check_words(kernel, &generated.checks),
         banks: Default::default(),
-        report: Report::Buffer(design.workspace_bytes.max(16)),
+        report: Report::Buffer(design.kernel.values.int_of(design.workspace_bytes).unwrap_or_default().unsigned_abs()),
         file: format!("kernel/{top}.cl"),
         platform: "",
         options: if gpu.portable.is_some_and(|own| own.has_shuffles) { "-w -DLM_SHUFFLES" } else { "-w" },

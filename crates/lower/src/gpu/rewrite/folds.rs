@@ -43,7 +43,7 @@ pub(super) fn after_wave(editor: &mut Editor, rows: &Loop, _: f64) -> Option<Blo
 
 impl Editor<'_> {
     fn is_wave(&self, nest: &Nest) -> bool {
-        let (values, known) = (&self.kernel.values, &self.analysis.sizes.known);
+        let (values, known) = (&self.kernel.values, self.certain);
         nest.loops.iter().all(|own| self.trips(own).is_some())
             && Wavefront::of(values, known, nest.loops[0], nest.loops[1]).is_some()
     }
@@ -62,7 +62,7 @@ impl Editor<'_> {
             && !left.is_empty()
             && !left.iter().any(Stmt::has_loop)
             && left.iter().flat_map(Stmt::results).all(|result| !needed.contains(&result))
-            && may_peel_heads(&self.kernel.values, &self.analysis.sizes.known, looped);
+            && may_peel_heads(&self.kernel.values, self.certain, looped);
         suits.then(|| (self.copy(&around(&[looped], heads.to_vec())), around(&[looped], body)))
     }
 }

@@ -6,14 +6,15 @@ mod scan;
 mod scatters;
 mod sift;
 
+use super::number::Number;
 use crate::dense::separate;
 use loopmill_analysis::dense::{Dense, Hull};
 use loopmill_analysis::{Analysis, analyse};
 use loopmill_ir::{
-    Access, Array, ArrayId, BinOp, Block, End, Kernel, Loop, Rewriter, Span, Stmt, Storage, Type, Value,
+    Access, Array, ArrayId, BinOp, Block, Cmp, End, Kernel, Known, Loop, Rewriter, Span, Stmt, Storage, Type, Value,
 };
 use loopmill_plan::gpu::pairs::Pairs;
-use loopmill_plan::gpu::{Nest, Rewritten};
+use loopmill_plan::gpu::{Latitude, Nest, Rewritten, certain};
 use loopmill_plan::{Level, Note, Settings};
 use std::collections::BTreeMap;
 
@@ -23,6 +24,10 @@ type Pass = fn(&mut Editor, &Loop, f64) -> Option<Block>;
 struct Editor<'a> {
     analysis: &'a Analysis,
     kernel: Kernel,
+    /// The scalars that are the same in every call.
+    certain: &'a Known,
+    /// What must hold of the others.
+    guards: Vec<Value>,
     /// These loops stay as they are.
     dense: &'a BTreeMap<Value, Dense>,
     exact: bool,
@@ -33,7 +38,12 @@ struct Editor<'a> {
 }
 
 /// `None` if there is nothing to rewrite. The card runs so many `threads` at once.
-pub fn rewrite(analysis: &Analysis, settings: &Settings, threads: u32) -> Option<Rewritten> {
+pub fn rewrite(
+    analysis: &Analysis,
+    settings: &Settings,
+    latitude: Option<&Latitude>,
+    threads: u32,
+) -> Option<Rewritten> {
     let (basic, advanced) = (Level::Basic, Level::Advanced);
     let passes: [(Pass, &'static str, Option<bool>, Level, &str); 11] = [
         (compile_in, "pairs", settings.pairs, advanced, "its scalars are compiled in"),
@@ -49,14 +59,17 @@ pub fn rewrite(analysis: &Analysis, settings: &Settings, threads: u32) -> Option
         (reductions::split, "split", settings.split, basic, "its long reduction is cut in parts"),
     ];
     let (mut latest, dense) = with_dense_nests(analysis, settings);
-    let (mut notes, mut techniques) = (Vec::new(), Vec::new());
+    let (mut notes, mut techniques, mut guards) = (Vec::new(), Vec::new(), Vec::new());
+    let certain = certain(latitude, analysis);
     for (pass, key, switch, _, text) in passes.into_iter().filter(|own| settings.allows(own.2, own.3)) {
         let analysis = latest.as_ref().unwrap_or(analysis);
         let (kernel, is_forced, mut spans) = (analysis.kernel.clone(), switch == Some(true), Vec::new());
         let (exact, threads) = (settings.exact, threads.into());
-        let mut editor = Editor { analysis, kernel, dense: &dense, exact, is_forced, threads };
+        let mut editor =
+            Editor { analysis, kernel, certain, guards: Vec::new(), dense: &dense, exact, is_forced, threads };
         let body = editor.block(&analysis.kernel.body, pass, 1.0, &mut spans);
         if !spans.is_empty() {
+            guards.extend(editor.guards);
             let kernel = Kernel { body, ..editor.kernel };
             debug_assert_eq!(kernel.verify(), Ok(()), "{kernel}");
             latest = Some(analyse(kernel, analysis.sizes.clone()));
@@ -65,14 +78,14 @@ pub fn rewrite(analysis: &Analysis, settings: &Settings, threads: u32) -> Option
         }
     }
     let subject = latest.as_ref().unwrap_or(analysis);
-    let untied = settings.allows(settings.scatter, basic).then(|| scatters::untied(subject, settings.exact));
+    let untied = settings.allows(settings.scatter, basic).then(|| scatters::untied(subject, certain, settings.exact));
     let untied = untied.unwrap_or_default();
     let mut analysis = latest.or_else(|| (!untied.is_empty()).then(|| analysis.clone()))?;
     let scatters = untied.into_iter().map(|(index, role, scatters)| {
         analysis.loops.entry(index).and_modify(|facts| facts.role = role);
         (index, scatters)
     });
-    Some(Rewritten { scatters: scatters.collect(), analysis, dense, notes, techniques })
+    Some(Rewritten { scatters: scatters.collect(), analysis, dense, notes, techniques, guards })
 }
 
 /// The kernel with a loop for each dense nest that is large enough for tiles, if it has any.
@@ -94,7 +107,9 @@ fn compile_in(editor: &mut Editor, outer: &Loop, _: f64) -> Option<Block> {
     let nest = analysis.role(outer).is_independent().then(|| Nest::of(analysis, outer, usize::MAX))?;
     let (inner, values) = (Pairs::of(analysis, &nest)?.inner, &mut editor.kernel.values);
     let used = values.leaves(Stmt::Loop(inner.clone()).all_operands());
-    let given = analysis.sizes.only(|leaf| used.contains(&leaf) && matches!(values.ty(leaf), Type::F32 | Type::F64));
+    let given = analysis.sizes.only(|leaf| {
+        used.contains(&leaf) && editor.certain.get(leaf).is_some() && matches!(values.ty(leaf), Type::F32 | Type::F64)
+    });
     let is_long = editor.is_forced || analysis.loops[&inner.index].trips >= Some(256.0);
     given.iter().next().filter(|_| is_long)?;
     let mut rewriter = Rewriter::with(given.iter().map(|(leaf, value)| (leaf, values.constant(value))));
@@ -129,12 +144,28 @@ impl Editor<'_> {
         at(looped.bound()?)?.checked_sub(at(looped.start)?).filter(|&trips| trips > 0)
     }
 
+    /// `number` with the scalars put in that are certain.
+    fn size(&mut self, number: impl Into<Number>) -> Value {
+        let values = &mut self.kernel.values;
+        let number = number.into().value(values);
+        Rewriter::with(self.certain.iter().map(|(leaf, value)| (leaf, values.constant(value)))).value(values, number)
+    }
+
+    /// The [`trips`](Self::trips) in any call.
+    fn count(&mut self, looped: &Loop) -> Value {
+        self.size((Number::of(looped.bound().unwrap_or(looped.start)) - looped.start).max(0))
+    }
+
+    fn require_at_most(&mut self, low: impl Into<Number>, high: impl Into<Number>) {
+        let (low, high) = (self.size(low), self.size(high));
+        self.guards.push(self.kernel.values.compare(Cmp::Le, low, high));
+    }
+
     /// Declares an array with an element for each trip of the `loops`, which must have [`trips`](Self::trips).
     fn table(&mut self, element: Type, loops: &[&Loop], declarations: &mut Block) -> Access {
-        let extents: Vec<i64> = loops.iter().map(|looped| self.trips(looped).unwrap_or(1)).collect();
+        let shape: Vec<Value> = loops.iter().map(|looped| self.count(looped)).collect();
         let (values, span) = (&mut self.kernel.values, loops[0].span);
         let subscripts = loops.iter().map(|looped| values.binary(BinOp::Sub, looped.index, looped.start)).collect();
-        let shape: Vec<Value> = extents.into_iter().map(|extent| values.index(extent)).collect();
         let (name, view) = ("terms".to_owned(), shape[1..].to_vec());
         let array = Array { name, element, storage: Storage::Local, shape, open: false, view, span };
         Access::new(self.declare(array, declarations), subscripts, span)
@@ -147,9 +178,9 @@ impl Editor<'_> {
     }
 
     /// A loop from 0 that has no body yet.
-    fn range(&mut self, name: &str, trips: i64, span: Span) -> Loop {
-        let values = &mut self.kernel.values;
-        let (index, start, end) = (values.leaf(Type::I64, name), values.index(0), End::Before(values.index(trips)));
+    fn range(&mut self, name: &str, trips: impl Into<Number>, span: Span) -> Loop {
+        let (trips, values) = (self.size(trips), &mut self.kernel.values);
+        let (index, start, end) = (values.leaf(Type::I64, name), values.index(0), End::Before(trips));
         Loop { index, start, end, carried: Vec::new(), body: Vec::new(), span }
     }
 

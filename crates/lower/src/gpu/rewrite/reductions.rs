@@ -1,5 +1,6 @@
 //! Reductions moved to where their data is made, or cut so that they fill the card.
 
+use super::super::number::Number;
 use super::{Editor, around};
 use crate::build::local_array;
 use loopmill_analysis::{ReduceOp, Role};
@@ -30,6 +31,9 @@ pub(super) fn rotate(editor: &mut Editor, time: &Loop, _: f64) -> Option<Block> 
         && used.is_disjoint(&time.inner_leaves())
         && !Kernel::touched_by(&sum.body).is_disjoint(&Kernel::written_by(&last.body));
     editor.trips(time).and(operations(editor, sum)).filter(|_| suits)?;
+    // Without a trip, the first sum would read what the C never does.
+    let steps = editor.count(time);
+    editor.require_at_most(1, steps);
     let (mut block, mut body, zero) = (Vec::new(), Vec::new(), editor.kernel.values.index(0));
     for carried in &sum.carried {
         let ty = editor.kernel.values.ty(carried.result);
@@ -59,12 +63,18 @@ pub(super) fn split(editor: &mut Editor, outer: &Loop, outside: f64) -> Option<B
     let is_pairs = Pairs::of(analysis, &nest).is_some() && cells >= TRIPS_A_TILE;
     let (grain, wanted) =
         if is_pairs { (TRIPS_A_TILE, PAIRS_A_THREAD * editor.threads) } else { (SHORTEST_PART, 2 * editor.threads) };
-    let length = match (trips - 1) / (wanted / cells).max(1) + 1 {
-        _ if editor.is_forced && trips < 4 * grain => trips / 3 + 1,
-        _ if !editor.is_forced && (4 * cells > wanted || trips < 4 * grain) => return None,
-        length => length + (-length).rem_euclid(grain),
-    };
-    let parts = editor.range("part", (trips - 1) / length + 1, long.span);
+    if !editor.is_forced && (4 * cells > wanted || trips < 4 * grain) {
+        return None;
+    }
+    let all_trips = Number::of(editor.count(&long));
+    let all_cells = nest.loops.iter().fold(Number::from(1), |all, looped| all * editor.count(looped));
+    let length = editor.size(match trips < 4 * grain {
+        true => all_trips.clone() / 3 + 1,
+        false => {
+            all_trips.clone().pieces((Number::from(wanted) / all_cells.max(1)).max(1)).max(1).pieces(grain) * grain
+        }
+    });
+    let parts = editor.range("part", all_trips.pieces(length), long.span);
     let (loops, mut block) = ([&[&parts], &nest.loops[..]].concat(), Vec::new());
     let (mut part, mut stores, mut total) = (long.clone(), Vec::new(), parts.clone());
     for (own, op) in part.carried.iter_mut().zip(ops) {
@@ -77,9 +87,9 @@ pub(super) fn split(editor: &mut Editor, outer: &Loop, outside: f64) -> Option<B
         stores.push(Stmt::Store { access, value: own.result });
     }
     let values = &mut editor.kernel.values;
-    let skipped = values.binary_int(BinOp::Mul, parts.index, length);
+    let skipped = values.binary(BinOp::Mul, parts.index, length);
     part.start = values.binary(BinOp::Add, long.start, skipped);
-    let end = values.binary_int(BinOp::Add, part.start, length);
+    let end = values.binary(BinOp::Add, part.start, length);
     part.end = End::Before(values.binary(BinOp::Min, end, long.bound()?));
     let first = editor.copy(&around(&loops, [&body[..at], &[Stmt::Loop(part)], &stores].concat()));
     body[at] = Stmt::Loop(total);

@@ -1,9 +1,11 @@
 //! A running sum or extreme, in three passes: each part's total, the running value where each part begins, and then
 //! every part from there.
 
+use super::super::number::Number;
 use super::reductions::only_loads;
 use super::{Editor, around};
 use crate::build::plus_times;
+use loopmill_affine::Sizes;
 use loopmill_analysis::{ReduceOp, Role, ScanKind, Scanned, scanned};
 use loopmill_ir::{BinOp, Block, Carried, End, Loop, Stmt};
 
@@ -22,7 +24,7 @@ pub(super) fn in_parts(editor: &mut Editor, written: &Loop, around_it: f64) -> O
     }
     (editor.is_forced || trips >= FEWEST_TRIPS && around_it <= MOST_CELLS_AROUND).then_some(())?;
     let Scanned { before: mut block, looped, scans, .. } =
-        scanned(&mut editor.kernel, &mut editor.analysis.sizes.clone(), written, &[], editor.exact)?;
+        scanned(&mut editor.kernel, &mut Sizes::new(editor.certain.clone()), written, &[], editor.exact)?;
     let ([scan], &[running]) = (&scans[..], &looped.carried[..]) else { return None };
     let is_zero = |value| editor.kernel.values.int_of(value) == Some(0);
     let op = ReduceOp::Binary(match &scan.kind {
@@ -38,8 +40,8 @@ pub(super) fn in_parts(editor: &mut Editor, written: &Loop, around_it: f64) -> O
 
     // A part is about as long as the one thread's way through all parts.
     let length = trips.isqrt() / 2 + 1;
-    let (parts, ty) =
-        (editor.range("part", (trips - 1) / length + 1, looped.span), editor.kernel.values.ty(running.result));
+    let parts = Number::of(editor.count(written)).pieces(length);
+    let (parts, ty) = (editor.range("part", parts, looped.span), editor.kernel.values.ty(running.result));
     let [totals, starts] = [(); 2].map(|()| editor.table(ty, &[&parts], &mut block));
     let values = &mut editor.kernel.values;
     let start = plus_times(values, looped.start, parts.index, length);

@@ -1,11 +1,12 @@
 //! Loops whose trips meet only where data sends their stores.
 
+use super::super::sizes;
 use super::{Editor, around};
 use crate::build::when;
 use loopmill_affine::{Poly, Sizes};
 use loopmill_analysis::{Analysis, Role, role};
 use loopmill_ir::{
-    Access, Array, ArrayId, BinOp, Block, Cmp, Kernel, Loop, Op, Rewriter, Stmt, Storage, Type, Value, walk,
+    Access, Array, ArrayId, BinOp, Block, Cmp, Kernel, Known, Loop, Op, Rewriter, Stmt, Storage, Type, Value, walk,
 };
 use loopmill_plan::gpu::{Scatter, frontier};
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,11 +20,11 @@ const FEWEST_TRIPS: i64 = 256;
 const SPARSEST: i64 = 256;
 
 /// Each loop that only its scatters tie together, with its role apart from them.
-pub(super) fn untied(analysis: &Analysis, exact: bool) -> Vec<(Value, Role, Scatters)> {
+pub(super) fn untied(analysis: &Analysis, certain: &Known, exact: bool) -> Vec<(Value, Role, Scatters)> {
     let mut found = Vec::new();
     walk(&analysis.kernel.body, &mut |stmt| {
         if let Some(looped) = stmt.as_loop().filter(|looped| tying_array(analysis, looped).is_some()) {
-            let untied = untie(&analysis.kernel, &analysis.sizes, looped, exact);
+            let untied = untie(&analysis.kernel, certain, looped, exact);
             found.extend(untied.map(|(role, scatters)| (looped.index, role, scatters)));
         }
     });
@@ -44,10 +45,10 @@ fn tying_array(analysis: &Analysis, looped: &Loop) -> Option<ArrayId> {
     is_irregular.then_some(dependence.array)
 }
 
-fn untie(kernel: &Kernel, sizes: &Sizes, looped: &Loop, exact: bool) -> Option<(Role, Scatters)> {
+fn untie(kernel: &Kernel, certain: &Known, looped: &Loop, exact: bool) -> Option<(Role, Scatters)> {
     let (mut apart, mut scatters) = (looped.clone(), Scatters::new());
     loop {
-        match role(kernel, &mut sizes.clone(), &apart, &[]) {
+        match role(kernel, &mut Sizes::new(certain.clone()), &apart, &[]) {
             Role::Carried(dependence) => {
                 scatters.insert(dependence.array, Scatter::of(kernel, looped, dependence.array, exact)?);
                 // The test takes no notice of what each trip has to itself.
@@ -62,7 +63,7 @@ fn untie(kernel: &Kernel, sizes: &Sizes, looped: &Loop, exact: bool) -> Option<(
 pub(super) fn peel(editor: &mut Editor, looped: &Loop, _: f64) -> Option<Block> {
     let (analysis, inner) = (editor.analysis, looped.body.last()?.as_loop()?);
     tying_array(analysis, looped).filter(|_| analysis.role(inner).is_independent())?;
-    untie(&editor.kernel, &analysis.sizes, looped, editor.exact)?;
+    untie(&editor.kernel, editor.certain, looped, editor.exact)?;
     editor.peeled(looped).map(|(heads, rest)| vec![Stmt::Loop(heads), Stmt::Loop(rest)])
 }
 
@@ -78,8 +79,10 @@ pub(super) fn last_wins(editor: &mut Editor, looped: &Loop, around_it: f64) -> O
         return None;
     }
     let (mut block, element) = (Vec::new(), editor.kernel[array].element);
-    let extents = editor.kernel.view_extents(array, &editor.analysis.sizes.known)?;
-    let shape = extents.into_iter().map(|extent| editor.kernel.values.index(extent)).collect();
+    let (original, values) = (&editor.analysis.kernel, &mut editor.kernel.values);
+    let length = sizes::length(original, editor.certain, values, array);
+    let shape = sizes::view_extents(original, editor.certain, values, array);
+    let shape = shape.into_iter().map(|extent| editor.size(extent)).collect();
     let like = editor.kernel[array].clone();
     let winners =
         editor.declare(Array { element: Type::I32, storage: Storage::Local, open: false, shape, ..like }, &mut block);
@@ -92,7 +95,9 @@ pub(super) fn last_wins(editor: &mut Editor, looped: &Loop, around_it: f64) -> O
         let later = Stmt::Store { access: access.clone(), value: values.binary(BinOp::Max, result, trip) };
         vec![Stmt::Store { access: kept.clone(), value }, Stmt::Load { result, access }, later]
     });
-    untie(&editor.kernel, &editor.analysis.sizes, &cells, editor.exact)?;
+    untie(&editor.kernel, editor.certain, &cells, editor.exact)?;
+    let trips = editor.count(looped);
+    editor.require_at_most(trips, i64::from(i32::MAX));
 
     let elements = editor.range("element", length, span);
     let (at, values) = (|array| Access::new(array, vec![elements.index], span), &mut editor.kernel.values);
@@ -112,7 +117,7 @@ pub(super) fn replay(editor: &mut Editor, looped: &Loop, around_it: f64) -> Opti
     let (analysis, span) = (editor.analysis, looped.span);
     let is_heavy = editor.is_forced || !looped.is_innermost() && around_it == 1.0;
     tying_array(analysis, looped).and(editor.trips(looped)).filter(|_| editor.exact && is_heavy)?;
-    let (_, mut ordered) = untie(&editor.kernel, &analysis.sizes, looped, false)?;
+    let (_, mut ordered) = untie(&editor.kernel, editor.certain, looped, false)?;
     ordered.retain(|&array, _| Scatter::of(&editor.kernel, looped, array, true).is_none());
     if ordered.is_empty() || ordered.keys().any(|&array| in_inner_loop(looped, array)) {
         return None;

@@ -2,16 +2,15 @@
 
 use super::region::{Cuboid, Region};
 use super::{X, Y, Z, widest_pack};
-use crate::gpu::LARGEST_PRIVATE_BYTES;
-use crate::gpu::could_spin_after_a_fault;
+use crate::gpu::{LARGEST_PRIVATE_BYTES, Latitude, could_spin_after_a_fault};
 use loopmill_affine::Poly;
 use loopmill_analysis::{Analysis, Axis, Chain, Field, Reach, Stage, Tap};
 use loopmill_ir::{Cmp, Diagnostic, Kernel, Known, Op, Scalar, Span, Stmt, Storage, Type, UnOp, Value, Values, walk};
 use std::collections::BTreeSet;
 
 /// Coordinates and offsets within a plane are 32-bit numbers, with room for halos.
-const LARGEST_PLANE: i64 = (1 << 31) - (1 << 22);
-const LARGEST_TILE: i64 = 1 << 11;
+pub const LARGEST_PLANE: i64 = (1 << 31) - (1 << 22);
+pub const LARGEST_TILE: i64 = 1 << 11;
 const FARTHEST_REACH: i64 = 8;
 /// A clamped access chooses among at most so many neighbours.
 const MOST_CANDIDATES: i64 = 27;
@@ -24,6 +23,10 @@ pub struct Flow {
     /// Every cell that is computed or read.
     pub grid: Cuboid,
     pub periods: [Option<i64>; 3],
+    /// Along these axes, another call may have another grid,
+    pub stretches: [bool; 3],
+    /// and here other steps.
+    pub has_open_steps: bool,
     /// For each field of the chain that fills the grid. The others are accessed in memory, as written.
     pub layouts: Vec<Option<Layout>>,
     /// For each stage.
@@ -49,6 +52,8 @@ pub struct Layout {
 pub struct Part {
     pub domain: Cuboid,
     pub runs: Runs,
+    /// In another call it may run `Always` or in `AllButLast`.
+    pub may_skip_last: bool,
     pub is_sweep: bool,
     /// For each tap, whether registers serve it.
     pub windowed: Vec<bool>,
@@ -86,14 +91,19 @@ type Refusal = (Span, &'static str);
 
 impl Flow {
     /// Or else what stands in the way.
-    pub fn of(analysis: &Analysis, chain: &Chain, exact: bool) -> Result<Self, Diagnostic> {
+    pub fn of(
+        analysis: &Analysis,
+        chain: &Chain,
+        exact: bool,
+        latitude: Option<&Latitude>,
+    ) -> Result<Self, Diagnostic> {
         let axes = match chain.rank {
             1 => [None, None, Some(0)],
             2 => [Some(0), None, Some(1)],
             _ => [Some(0), Some(1), Some(2)],
         };
         let known = analysis.sizes.only(|leaf| analysis.kernel.values.ty(leaf).is_int());
-        let flow = Surveyor { analysis, values: &analysis.kernel.values, chain, axes, known, exact }.flow();
+        let flow = Surveyor { analysis, values: &analysis.kernel.values, chain, axes, known, exact, latitude }.flow();
         flow.map_err(|(span, why)| {
             let message = format!("a GPU cannot stream this: {why}");
             Diagnostic::new(span, message, "leave `depth`, `tile` and `strip` to the compiler")
@@ -155,6 +165,7 @@ struct Surveyor<'a> {
     axes: [Option<usize>; 3],
     known: Known,
     exact: bool,
+    latitude: Option<&'a Latitude>,
 }
 
 impl Surveyor<'_> {
@@ -168,9 +179,13 @@ impl Surveyor<'_> {
         }
         let periods = self.axes.map(|axis| self.values.evaluate_int(chain.periods[axis?]?, &self.known));
         let layouts: Vec<_> = chain.fields.iter().map(|field| self.layout(field, periods)).collect();
-        let parts = (0..chain.stages.len()).map(|at| self.part(at, steps, &layouts)).collect::<Result<_, _>>()?;
-        let mut flow = Flow { axes: self.axes, steps, grid: Cuboid([0..0, 0..0, 0..0]), periods, layouts, parts };
-        let mut grid = flow.grid.clone();
+        let parts: Vec<Part> =
+            (0..chain.stages.len()).map(|at| self.part(at, steps, &layouts)).collect::<Result<_, _>>()?;
+        let stretches = self.axes.map(|axis| axis.is_some_and(|axis| self.stretches(axis)));
+        let has_open_steps = parts.iter().any(|part| part.may_skip_last)
+            || chain.time.as_ref().is_some_and(|time| self.is_open([time.start, time.bound]));
+        let (axes, mut grid) = (self.axes, Cuboid([0..0, 0..0, 0..0]));
+        let mut flow = Flow { axes, steps, grid: grid.clone(), periods, stretches, has_open_steps, layouts, parts };
         for part in flow.parts.iter().filter(|part| part.is_active()) {
             grid = part
                 .reads
@@ -197,6 +212,20 @@ impl Surveyor<'_> {
         Ok(flow)
     }
 
+    /// Whether another call may change a scalar behind `roots`.
+    fn is_open(&self, roots: impl IntoIterator<Item = Value>) -> bool {
+        let may_change =
+            |own: &Latitude, leaf| self.analysis.sizes.known.get(leaf).is_some() && own.fixed.get(leaf).is_none();
+        self.latitude.is_some_and(|own| self.values.leaves(roots).into_iter().any(|leaf| may_change(own, leaf)))
+    }
+
+    fn stretches(&self, axis: usize) -> bool {
+        self.chain.stages.iter().any(|stage| match stage.axes[axis] {
+            Axis::Loop { start, bound, .. } => self.is_open([start, bound]),
+            other => self.is_open(other.coordinate()),
+        })
+    }
+
     /// Whether `field` is of a local array that only the chain touches, and each step writes whatever it reads of it.
     fn is_scratch(&self, flow: &Flow, field: usize) -> bool {
         let (kernel, array) = (&self.analysis.kernel, self.chain.fields[field].array);
@@ -209,7 +238,8 @@ impl Surveyor<'_> {
         let feeds_itself = flow.parts.iter().filter(|part| part.is_active()).all(|part| {
             let mut reads = part.reads.iter().filter(|read| read.field == field);
             let is_fed = reads.all(|read| written.covers(&flow.touched(&part.domain, read)));
-            (part.writes_to(field) && part.runs == Runs::Always).then(|| written.add(part.domain.clone()));
+            (part.writes_to(field) && part.runs == Runs::Always && !part.may_skip_last)
+                .then(|| written.add(part.domain.clone()));
             is_fed
         });
         kernel[array].storage == Storage::Local
@@ -240,8 +270,12 @@ impl Surveyor<'_> {
         let plane =
             [Y, X].map(|axis| strides[axis].saturating_mul(cells.extent(axis) + LARGEST_TILE)).into_iter().max()?;
         let element = kernel[field.array].element;
-        // The last pack of a plain vector may end in the slack behind it.
-        let row = if extents.len() == 1 && periods[X].is_none() { 0 } else { cells.extent(X) };
+        let row = match self.latitude {
+            Some(latitude) => cells.extent(X) | i64::from(!latitude.is_aligned),
+            // The last pack of a plain vector may end in the slack behind it, unless its length is open.
+            None if extents.len() == 1 && periods[X].is_none() => 0,
+            None => cells.extent(X),
+        };
         let aligned = 1 << (row | widest_pack(element.bytes())).trailing_zeros();
         let pack = if strides[X] == 1 && field.axes.last() == Some(&self.axes[X]) { aligned } else { 1 };
         let ragged = (length < extents[0] * stride(0)).then_some(length);
@@ -259,9 +293,11 @@ impl Surveyor<'_> {
 
     fn part(&self, at: usize, steps: i64, layouts: &[Option<Layout>]) -> Result<Part, Refusal> {
         let stage = &self.chain.stages[at];
+        let (runs, may_skip_last) = self.runs_in_any_call(stage.guard, steps);
         let mut part = Part {
             domain: self.domain(stage)?,
-            runs: self.runs(stage.guard, steps),
+            runs,
+            may_skip_last,
             is_sweep: stage.is_sweep(),
             windowed: Vec::new(),
             reads: Vec::new(),
@@ -344,7 +380,8 @@ impl Surveyor<'_> {
                 Stmt::Require(_) => (part.has_effects, part.is_fragile) = (true, true),
                 Stmt::Loop(_) => part.is_fragile = true,
                 Stmt::Declare(array) => {
-                    let length = kernel.length(*array, &self.known).unwrap_or(i64::MAX);
+                    let length = kernel.length(*array, self.latitude.map_or(&self.known, |own| &own.fixed));
+                    let length = length.unwrap_or(i64::MAX);
                     private = private.saturating_add(length.saturating_mul(kernel[*array].element.bytes() as i64));
                     part.is_fragile = true;
                 }
@@ -375,6 +412,20 @@ impl Surveyor<'_> {
         let taps = self.chain.stages.iter().flat_map(|stage| &stage.taps);
         let mut sharing = taps.filter(|own| fields[own.field].overlaps(&fields[tap.field]));
         sharing.all(|own| own.field == tap.field && own.is_store() && own.is_centred())
+    }
+
+    /// Also gives [`Part::may_skip_last`].
+    fn runs_in_any_call(&self, guard: Value, steps: i64) -> (Runs, bool) {
+        let time = self.chain.time.as_ref().filter(|time| self.values.leaves([guard]).contains(&time.index));
+        let deciding = match time {
+            Some(time) => self.chain.stages.iter().map(|stage| stage.guard).chain([time.start, time.bound]).collect(),
+            None => vec![guard],
+        };
+        match self.runs(guard, steps) {
+            runs if !self.is_open(deciding) => (runs, false),
+            runs @ (Runs::Always | Runs::AllButLast) if time.is_some() => (runs, true),
+            _ => (Runs::Sometimes, false),
+        }
     }
 
     fn runs(&self, guard: Value, steps: i64) -> Runs {

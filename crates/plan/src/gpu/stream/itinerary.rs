@@ -4,7 +4,7 @@ use super::flow::{Flow, Runs};
 use super::pass::{Halo, Pass};
 use super::region::Region;
 use crate::gpu::Nest;
-use loopmill_analysis::{Analysis, Chain, Reach};
+use loopmill_analysis::{Analysis, Chain};
 use loopmill_ir::{Kernel, Stmt, walk};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -32,35 +32,50 @@ pub struct Visit {
 }
 
 /// All sweeps of all steps in a row. The stages that are no sweep go with the sweep before them.
-struct Sweeps<'a> {
+pub(super) struct Sweeps<'a> {
     flow: &'a Flow,
     of_a_step: Vec<Vec<usize>>,
-    count: i64,
+    pub count: i64,
+}
+
+/// The passes so far.
+#[derive(Default)]
+pub(super) struct Kinds(Vec<Kind>);
+
+/// Each `(stage, step)` that a pass runs, and the fields that any of its visits keeps.
+type Kind = (Vec<(usize, i64)>, BTreeSet<usize>);
+
+impl Kinds {
+    /// For a `range` of the `sweeps`.
+    pub fn visits(&mut self, sweeps: &Sweeps, range: Range<i64>, depth: i64) -> Vec<Visit> {
+        let visit = |first: i64| {
+            let (step, end) = (first / sweeps.a_step(), (first + depth).min(range.end));
+            let stages: Vec<_> = sweeps.stages(first..end).map(|(stage, own)| (stage, own - step)).collect();
+            let written = stages.iter().flat_map(|&(stage, _)| &sweeps.flow.parts[stage].writes);
+            let mut kept: BTreeSet<usize> = written.map(|own| own.field).collect();
+            kept.retain(|&field| sweeps.need(field, end));
+            let pass = self.0.iter().position(|(own, _)| *own == stages).unwrap_or(self.0.len());
+            self.0.extend((pass == self.0.len()).then(|| (stages, BTreeSet::new())));
+            self.0[pass].1.extend(&kept);
+            Visit { pass, step, kept }
+        };
+        range.clone().step_by(depth as usize).map(visit).collect()
+    }
+
+    pub fn passes(&self, flow: &Flow, ahead: i64) -> Vec<Pass> {
+        self.0.iter().map(|(stages, kept)| Pass::of(flow, stages, kept, ahead)).collect()
+    }
 }
 
 impl Itinerary {
     pub fn of(flow: &Flow, depth: u32, ahead: u32) -> Self {
         let (sweeps, depth, ahead) = (Sweeps::of(flow), i64::from(depth), i64::from(ahead));
-        let a_step = sweeps.a_step();
-        let a_cycle = (1..=a_step).map(|passes| passes * depth).find(|count| count % a_step == 0).unwrap_or(depth);
+        let (a_step, mut kinds) = (sweeps.a_step(), Kinds::default());
+        let a_cycle = sweeps.steps_a_cycle(depth) * a_step;
         let cycles = ((flow.steps - STEPS_LOOKED_AHEAD - 1) * a_step - 1).max(0) / a_cycle;
-        let mut kinds: Vec<(Vec<_>, BTreeSet<usize>)> = Vec::new();
-        let mut visits = |range: Range<i64>| -> Vec<Visit> {
-            let visit = |first: i64| {
-                let (step, end) = (first / a_step, (first + depth).min(sweeps.count));
-                let stages: Vec<_> = sweeps.stages(first..end).map(|(stage, own)| (stage, own - step)).collect();
-                let written = stages.iter().flat_map(|&(stage, _)| &flow.parts[stage].writes).map(|own| own.field);
-                let mut kept: BTreeSet<usize> = written.collect();
-                kept.retain(|&field| sweeps.need(field, end));
-                let pass = kinds.iter().position(|(own, _)| *own == stages).unwrap_or(kinds.len());
-                kinds.extend((pass == kinds.len()).then(|| (stages, BTreeSet::new())));
-                kinds[pass].1.extend(&kept);
-                Visit { pass, step, kept }
-            };
-            range.step_by(depth as usize).map(visit).collect()
-        };
-        let (cycle, tail) = (visits(0..a_cycle * cycles.min(1)), visits(cycles * a_cycle..sweeps.count));
-        let passes = kinds.iter().map(|(stages, kept)| Pass::of(flow, stages, kept, ahead)).collect();
+        let [cycle, tail] = [0..a_cycle * cycles.min(1), cycles * a_cycle..sweeps.count]
+            .map(|range| kinds.visits(&sweeps, range, depth));
+        let passes = kinds.passes(flow, ahead);
         let mut itinerary = Self { passes, cycle, cycles, steps_a_cycle: a_cycle / a_step, tail };
         let stranded: Vec<usize> = itinerary.moves().into_iter().filter(|own| own.1 == 1).map(|own| own.0).collect();
         if !stranded.is_empty() {
@@ -106,14 +121,12 @@ impl Itinerary {
     }
 
     pub fn halo(&self) -> Halo {
-        let mut halo = Halo::default();
-        self.passes.iter().for_each(|pass| halo.widen(pass.halo(), [Reach::HERE; 3]));
-        halo
+        Halo::around(&self.passes)
     }
 }
 
 impl<'a> Sweeps<'a> {
-    fn of(flow: &'a Flow) -> Self {
+    pub fn of(flow: &'a Flow) -> Self {
         let (mut of_a_step, mut has_sweep) = (vec![Vec::new()], false);
         for (stage, part) in flow.parts.iter().enumerate().filter(|(_, part)| part.is_active()) {
             of_a_step.extend((part.is_sweep && has_sweep).then(Vec::new));
@@ -127,8 +140,13 @@ impl<'a> Sweeps<'a> {
         sweeps
     }
 
-    fn a_step(&self) -> i64 {
+    pub fn a_step(&self) -> i64 {
         self.of_a_step.len() as i64
+    }
+
+    /// The fewest that fill whole passes.
+    pub fn steps_a_cycle(&self, depth: i64) -> i64 {
+        (1..depth).find(|steps| steps * self.a_step() % depth == 0).unwrap_or(depth)
     }
 
     /// Each `(stage, step)` of those sweeps.

@@ -6,15 +6,17 @@
 
 mod flow;
 mod itinerary;
+mod legs;
 mod pass;
 mod region;
 mod tiles;
 
-pub use flow::{Flow, Layout, Part, Read, Runs, Write};
+pub use flow::{Flow, LARGEST_PLANE, LARGEST_TILE, Layout, Part, Read, Runs, Write};
 pub use itinerary::{Itinerary, Visit};
+pub use legs::{Leg, Legs};
 pub use pass::{Halo, Instance, Output, Outside, Pass, Ring, Shared, Version};
 pub use region::Cuboid;
-pub use tiles::{Cuts, Tiles};
+pub use tiles::{Cuts, MOST_TILES, Tiles};
 
 use super::WARP;
 

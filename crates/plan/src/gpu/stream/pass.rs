@@ -81,6 +81,13 @@ pub struct Shared {
 }
 
 impl Halo {
+    /// The widest of any of the `passes`.
+    pub fn around(passes: &[Pass]) -> Self {
+        let mut halo = Self::default();
+        passes.iter().for_each(|pass| halo.widen(pass.halo(), [Reach::HERE; 3]));
+        halo
+    }
+
     pub fn widen(&mut self, other: Self, reach: [Reach; 3]) {
         for ((own, (before, after)), reach) in self.0.iter_mut().zip(other.0).zip(reach) {
             *own = (own.0.max(before - reach.lo), own.1.max(after + reach.hi));

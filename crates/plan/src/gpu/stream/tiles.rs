@@ -6,6 +6,7 @@ use super::{Shape, X, Y, Z};
 
 /// Memory must first read a sector that a store fills only in part, so tiles meet between sectors.
 const SECTOR_BYTES: i64 = 32;
+pub const MOST_TILES: i64 = 1 << 25;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Tiles(pub [Cuts; 3]);
@@ -19,6 +20,8 @@ pub struct Cuts {
     pub size: i64,
     pub before: i64,
     pub count: i64,
+    /// Where there are several: how far the origin lies before the grid, and how much of its end needs no step.
+    pub margins: (i64, i64),
 }
 
 impl Tiles {
@@ -31,13 +34,17 @@ impl Tiles {
             let sector = if room >= 4 * sector { sector } else { 1 };
             let (origin, end) = match flow.periods[axis] {
                 Some(_) => (range.start - before, range.end),
-                None if range.end - range.start <= size => {
-                    return Some(Cuts { origin: range.start, step: size, size, before: 0, count: 1 });
-                }
                 None => (range.start - (range.start + before).rem_euclid(sector), range.end - after - room % sector),
             };
-            let step = room / sector * sector;
-            (step > 0).then(|| Cuts { origin, step, size, before, count: (end - origin - before + step - 1) / step })
+            let (step, margins) = (room / sector * sector, (range.start - origin, range.end - end));
+            let count = (step > 0).then(|| (end - origin - before + step - 1) / step);
+            let several = count.map(|count| Cuts { origin, step, size, before, count, margins });
+            let one = Cuts { origin: range.start, step: size, size, before: 0, count: 1, margins };
+            match several {
+                _ if flow.periods[axis].is_some() || range.end - range.start > size => several,
+                _ if flow.stretches[axis] => several.map(|several| Cuts { step: several.step, before, ..one }),
+                _ => Some(one),
+            }
         };
         let written = flow.parts.iter().flat_map(|part| &part.writes).map(|write| flow.layout(write.field));
         let sector = |layout: &Layout| {
@@ -52,7 +59,7 @@ impl Tiles {
             cuts(Y, height, halo.0[Y], (1, 1))?,
             cuts(X, shape.across * shape.lanes, halo.0[X], (grain, sector))?,
         ]);
-        (tiles.0.iter().map(|cuts| cuts.count as f64).product::<f64>() < f64::from(1 << 25)).then_some(tiles)
+        (tiles.0.iter().map(|cuts| cuts.count as f64).product::<f64>() < MOST_TILES as f64).then_some(tiles)
     }
 
     pub fn count(&self) -> i64 {
