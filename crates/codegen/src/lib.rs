@@ -1,5 +1,6 @@
 //! Designs as source code, from one shared printer. Nothing is chosen here.
 
+pub mod capture;
 pub mod cpu;
 mod expression;
 pub mod gpu;

@@ -158,3 +158,17 @@ fn a_list_is_plotted() {
     let top_of = |x| pixels.iter().skip(x).step_by(width).position(|pixel| *pixel != [255; 3]).unwrap();
     assert!(top_of(0) > 380 && top_of(width - 1) < 20);
 }
+
+#[test]
+fn a_smaller_file_fills_the_start_of_each_axis_and_zeros_the_rest() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("corner.npy");
+    let mut corner = Array::new(Element::I32, &[2, 2], 0).unwrap();
+    corner.as_mut_slice().copy_from_slice(&[1, 2, 3, 4]);
+    corner.write(&path, &[2, 2]).unwrap();
+    let mut array = Array::new(Element::F32, &[9], 0).unwrap();
+    array.as_mut_slice().fill(7.0_f32);
+    array.read_padded(&path, &[3, 3]).unwrap();
+    assert_eq!(array.as_slice::<f32>(), [1.0, 2.0, 0.0, 3.0, 4.0, 0.0, 0.0, 0.0, 0.0]);
+    assert!(array.read_padded(&path, &[1, 9]).unwrap_err().message.contains("2x2, does not fit in 1x9"));
+}

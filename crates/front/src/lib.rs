@@ -33,6 +33,8 @@ pub struct Options {
     /// `NAME` or `NAME=VALUE`, as after `-D`.
     pub defines: Vec<String>,
     pub include_dirs: Vec<PathBuf>,
+    /// Whether to make a [`StandIn`], or else refuse the kernel.
+    pub with_stand_in: bool,
 }
 
 /// How the kernel of a `.cl` file is launched.
@@ -81,6 +83,18 @@ pub struct Unit {
     pub opencl: Option<OpenCl>,
     /// Where the entry is a C function whose signature can be copied.
     pub library: Option<Library>,
+    pub stand_in: Option<StandIn>,
+}
+
+/// C that takes the place of the kernel's file in a program, and tells a recorder of each call.
+#[derive(Clone, Debug)]
+pub struct StandIn {
+    /// It includes `capture/hook.h`.
+    pub source: Vec<u8>,
+    /// The further files, each as one text.
+    pub others: Vec<Vec<u8>>,
+    /// A [`Harness`] for that function, once its `#include "included.c"` names `source`.
+    pub caller: String,
 }
 
 /// C for a library that has the entry's name and signature, and runs the kernel elsewhere.
@@ -216,5 +230,17 @@ fn translate(
     }
     let whole = (files.len() > 1 && opencl.is_none()).then(|| harness::copy(&outline, &lowered, false, "0"));
     let library = if source.is_opencl(0) { None } else { harness::library(&outline, entry, &lowered) };
-    Ok(Unit { defaults, essence: essence.join(" "), reference, whole, wide, opencl, library, kernel: lowered.kernel })
+    let stand_in = options.with_stand_in.then(|| harness::stand_in(&outline, entry, &lowered, files, &options.defines));
+    let stand_in = stand_in.transpose()?;
+    Ok(Unit {
+        defaults,
+        essence: essence.join(" "),
+        reference,
+        whole,
+        wide,
+        opencl,
+        library,
+        stand_in,
+        kernel: lowered.kernel,
+    })
 }

@@ -9,7 +9,7 @@ use crate::saved::{self, SavedPlan};
 use crate::suite::{self, Application};
 use crate::target::Target;
 use loopmill_analysis::Analysis;
-use loopmill_front::{LAUNCH_HEADER, Launch, OpenCl, Unit};
+use loopmill_front::{LAUNCH_HEADER, Launch, OpenCl, StandIn, Unit};
 use loopmill_ir::{Diagnostic, Kernel};
 use loopmill_plan::Settings;
 use loopmill_runtime::{Arguments, Binding, Cache, Compiler, DefaultArg, Harness, Inputs};
@@ -59,16 +59,22 @@ impl Problem {
         Self::load_with(options, Cache::open().map_err(|error| Error::of_runtime(error, &[]))?)
     }
 
+    /// With the C that captures its calls.
+    pub fn with_stand_in(options: &KernelOptions) -> Result<(Self, StandIn)> {
+        let problem = Self::load(options)?;
+        let path = located(&options.kernel, &problem.cache)?;
+        let unit = translate(&path, options, &problem.cache, true)?;
+        let absent = || problem.error(loopmill_runtime::Error::Internal("no stand-in was made".to_owned()));
+        let stand_in = unit.stand_in.ok_or_else(absent)?;
+        Ok((problem, stand_in))
+    }
+
     fn load_with(options: &KernelOptions, cache: Cache) -> Result<Self> {
         let (settings, mut saved) = (options.applied_to(Settings::default())?, options.saved.clone());
         let start = Instant::now();
         let application = Application::named(&options.kernel);
-        let path = match application {
-            Some(application) => application.unpack(cache.folder()).map_err(|cause| unwritable(&cache, &cause))?,
-            None => existing(&options.kernel)?,
-        };
-        let Unit { kernel, defaults, essence, reference, whole, wide, opencl, library } =
-            translate(&path, options, &cache)?;
+        let Unit { kernel, defaults, essence, reference, whole, wide, opencl, library, .. } =
+            translate(&located(&options.kernel, &cache)?, options, &cache, false)?;
         let fingerprint = saved::fingerprint(&essence);
         if let Some(saved) = &mut saved {
             saved.check_kernel(&kernel.name, &fingerprint)?;
@@ -114,7 +120,7 @@ impl Problem {
 
     /// Takes the C that is run as written from `path`, whose function must have the kernel's parameters.
     pub fn replace_reference(&mut self, path: &Path, options: &KernelOptions) -> Result<()> {
-        let Unit { kernel, reference, .. } = translate(&existing(path)?, options, &self.cache)?;
+        let Unit { kernel, reference, .. } = translate(&existing(path)?, options, &self.cache, false)?;
         let parameters = |kernel: &Kernel| -> Vec<_> {
             let scalars = kernel.scalars.iter().map(|own| (own.name.clone(), kernel.values.ty(own.value)));
             let arrays = kernel.argument_arrays().into_iter().map(|id| (kernel[id].name.clone(), kernel[id].element));
@@ -253,6 +259,14 @@ pub fn unwritable(cache: &Cache, cause: &std::io::Error) -> Error {
     Error::new(Status::Missing, message, "name another folder in the environment variable LOOPMILL_CACHE")
 }
 
+/// The file of `kernel`, which may be a name from the suite.
+fn located(kernel: &Path, cache: &Cache) -> Result<PathBuf> {
+    match Application::named(kernel) {
+        Some(application) => application.unpack(cache.folder()).map_err(|cause| unwritable(cache, &cause)),
+        None => existing(kernel),
+    }
+}
+
 fn existing(path: &Path) -> Result<PathBuf> {
     let problem = match std::fs::File::open(path) {
         Ok(_) if path.is_dir() => "it is a folder".to_owned(),
@@ -263,7 +277,7 @@ fn existing(path: &Path) -> Result<PathBuf> {
     Err(Error::new(Status::Refused, format!("cannot read `{}`: {problem}", path.display()), help))
 }
 
-fn translate(path: &Path, options: &KernelOptions, cache: &Cache) -> Result<Unit> {
+fn translate(path: &Path, options: &KernelOptions, cache: &Cache, with_stand_in: bool) -> Result<Unit> {
     Compiler::find().map_err(|error| Error::of_runtime(error, &[]))?;
     let length = |shape: &[usize]| shape.iter().copied().fold(1, usize::saturating_mul);
     let lengths = options.shapes.iter().map(|(name, shape)| (name.clone(), length(shape))).collect();
@@ -273,6 +287,7 @@ fn translate(path: &Path, options: &KernelOptions, cache: &Cache) -> Result<Unit
         entry: options.entry.clone(),
         defines: options.defines.clone(),
         include_dirs: options.include_dirs.clone(),
+        with_stand_in,
     };
     let mut unit = loopmill_front::compile_program(path, &others, &options, &launch).map_err(|error| match error {
         loopmill_front::Error::Refused { diagnostic, files } => Error::refused(diagnostic, &files),

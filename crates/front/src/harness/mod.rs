@@ -1,5 +1,7 @@
 //! The C that calls the user's function for the judge: as it is written, and in higher precision.
 
+mod amalgam;
+mod capture;
 mod copy;
 mod driver;
 mod flat;
@@ -9,6 +11,7 @@ mod opencl;
 mod reference;
 mod wide;
 
+pub use capture::stand_in;
 pub use copy::copy;
 pub use library::library;
 pub use opencl::for_opencl;

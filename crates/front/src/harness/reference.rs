@@ -74,7 +74,7 @@ fn symbols<'a>(outline: &'a Outline, lowered: &'a Lowered) -> Vec<&'a str> {
         .collect()
 }
 
-fn is_in_first_file(outline: &Outline, name: &str) -> bool {
+pub fn is_in_first_file(outline: &Outline, name: &str) -> bool {
     outline.declarations_of(name).iter().any(|&item| outline.source.part(outline.items[item].tokens.start) == 0)
 }
 

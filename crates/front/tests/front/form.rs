@@ -131,7 +131,12 @@ fn options_and_headers_reach_the_kernel_and_its_fingerprint() {
         "// args: n=2  x=0.5\n#include <helper.h>\nvoid f(void) { }\nvoid g(int n, float a[N]) { set(a + n); }",
     )
     .unwrap();
-    let options = Options { entry: Some("g".into()), defines: vec!["N=5".into()], include_dirs: vec![headers.clone()] };
+    let options = Options {
+        entry: Some("g".into()),
+        defines: vec!["N=5".into()],
+        include_dirs: vec![headers.clone()],
+        ..Options::default()
+    };
     let with_header = |text: &str| {
         fs::write(headers.join("helper.h"), text).unwrap();
         compile_file(&path, &options)

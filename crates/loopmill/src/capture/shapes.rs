@@ -9,6 +9,9 @@ use loopmill_ir::{ArrayId, Kernel, Known, Scalar, Type, Value, walk};
 use loopmill_runtime::{Arguments, Binding};
 use std::collections::BTreeMap;
 
+/// An extent that passes twice the touched one by more than this only bounds a subscript that comes from data.
+const SLACK: usize = 1 << 16;
+
 pub fn padded(kernel: &Kernel, scalars: &[(String, String)], mut arrays: Vec<Captured>) -> Result<Vec<Captured>> {
     let id_of = |name: &str| kernel.argument_arrays().into_iter().find(|&id| kernel[id].name == name);
     let mut touched = BTreeMap::new();
@@ -25,7 +28,8 @@ pub fn padded(kernel: &Kernel, scalars: &[(String, String)], mut arrays: Vec<Cap
     let shown = shown(kernel, binding.map_err(|error| Error::of_runtime(error, &kernel.files))?.known, &touched);
     for (name, _, shape) in &mut arrays {
         for (axis, leaf) in id_of(name).into_iter().flat_map(|id| unstated(kernel, id)) {
-            let shown = shown.int(leaf).and_then(|own| own.try_into().ok()).unwrap_or(0);
+            let shown = shown.int(leaf).and_then(|own| own.try_into().ok());
+            let shown = shown.filter(|&own| own <= touched[&leaf].saturating_mul(2).saturating_add(SLACK)).unwrap_or(0);
             shape.get_mut(axis).into_iter().for_each(|extent| *extent = touched[&leaf].max(shown));
         }
     }

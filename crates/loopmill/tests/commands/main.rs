@@ -1,5 +1,6 @@
 //! The `loopmill` command as a user meets it.
 
+mod capture;
 #[path = "../cuda/card.rs"]
 #[allow(dead_code, reason = "the CUDA tests use the rest")]
 mod card;

@@ -1,0 +1,3 @@
+#pragma once
+struct body { char tag; double position[2]; float mass; };
+struct matrix { int rows; int *starts, *columns; double *values; };
