@@ -22,6 +22,10 @@ impl Linear {
         Self((0..=number).map(|at| (at == number).into()).collect())
     }
 
+    pub(crate) fn last_variable(&self) -> usize {
+        self.0.len() - 1
+    }
+
     pub fn times(&self, factor: i128) -> Self {
         Self(self.0.iter().map(|entry| entry.saturating_mul(factor)).collect())
     }
@@ -134,6 +138,22 @@ impl<'a> Case<'a> {
             case.search(width, budget)
         })
     }
+
+    fn cast_shadows(mut self, kept: &[bool], budget: &mut usize, found: &mut Vec<Vec<Row>>) -> Option<()> {
+        *budget = budget.checked_sub(1)?;
+        if !may_be_solved(self.zero.clone(), self.not_negative.clone()) {
+            return Some(());
+        }
+        let Some(options) = self.choices.pop() else {
+            found.extend(shadow(self.zero, self.not_negative, kept));
+            return Some(());
+        };
+        options.iter().try_for_each(|option| {
+            let mut case = self.clone();
+            case.add(option, kept.len());
+            case.cast_shadows(kept, budget, found)
+        })
+    }
 }
 
 /// Whether `formulas` may all hold. The choices of later formulas are tried first.
@@ -141,6 +161,43 @@ pub(crate) fn is_possible<'a>(formulas: impl IntoIterator<Item = &'a Formula>, v
     let mut case = Case::default();
     formulas.into_iter().for_each(|formula| case.add(formula, variables + 1));
     case.search(variables + 1, &mut { MOST_CASES })
+}
+
+/// For each case in which `formulas` may hold, rows of the `kept` variables that are then not negative.
+pub(crate) fn shadows<'a>(formulas: impl IntoIterator<Item = &'a Formula>, kept: &[bool]) -> Option<Vec<Vec<Row>>> {
+    let (mut case, mut found) = (Case::default(), Vec::new());
+    formulas.into_iter().for_each(|formula| case.add(formula, kept.len()));
+    case.cast_shadows(kept, &mut { MOST_CASES }, &mut found).map(|()| found)
+}
+
+/// `None` if there is no solution.
+fn shadow(mut zero: Vec<Row>, mut rows: Vec<Row>, kept: &[bool]) -> Option<Vec<Row>> {
+    loop {
+        zero.retain(is_small);
+        rows.retain(is_small);
+        if let Some(equality) = zero.pop() {
+            match (1..kept.len()).find(|&at| !kept[at] && equality[at].abs() == 1) {
+                Some(pivot) => zero.iter_mut().chain(&mut rows).for_each(|row| {
+                    let factor = row[pivot] * equality[pivot];
+                    row.iter_mut().zip(&equality).for_each(|(entry, own)| *entry -= factor * own);
+                }),
+                None => rows.extend([equality.iter().map(|entry| -entry).collect(), equality]),
+            }
+            continue;
+        }
+        rows = tighten(rows, &mut Vec::new())?;
+        let is_kept = |row: &Row| row.iter().zip(kept).all(|(&entry, &kept)| kept || entry == 0);
+        if rows.len() > MOST_ROWS || rows.iter().all(is_kept) {
+            rows.retain(is_kept);
+            return Some(rows);
+        }
+        rows = eliminate_one(rows, |at| !kept[at]);
+    }
+}
+
+/// A row with huge entries could overflow. Forgetting a constraint is always safe.
+fn is_small(row: &Row) -> bool {
+    row.iter().all(|entry| entry.unsigned_abs() < LARGEST_ENTRY as u128)
 }
 
 fn gcd(a: i128, b: i128) -> i128 {
@@ -153,10 +210,8 @@ fn common_divisor(row: &[i128]) -> i128 {
 
 fn may_be_solved(mut zero: Vec<Row>, mut not_negative: Vec<Row>) -> bool {
     loop {
-        // A row with huge entries could overflow. Forgetting a constraint is always safe.
-        let small = |row: &Row| row.iter().all(|entry| entry.unsigned_abs() < LARGEST_ENTRY as u128);
-        zero.retain(small);
-        not_negative.retain(small);
+        zero.retain(is_small);
+        not_negative.retain(is_small);
         if let Some(equality) = zero.pop() {
             if !reduce_equality(equality, &mut zero, &mut not_negative) {
                 return false;
@@ -169,7 +224,7 @@ fn may_be_solved(mut zero: Vec<Row>, mut not_negative: Vec<Row>) -> bool {
             if not_negative.is_empty() || not_negative.len() > MOST_ROWS {
                 return true;
             }
-            not_negative = eliminate_one(not_negative);
+            not_negative = eliminate_one(not_negative, |_| true);
         }
     }
 }
@@ -228,14 +283,16 @@ fn tighten(rows: Vec<Row>, zero: &mut Vec<Row>) -> Option<Vec<Row>> {
 }
 
 /// Projects out the variable for which that adds the fewest rows, preferring those where it is exact.
-fn eliminate_one(rows: Vec<Row>) -> Vec<Row> {
+fn eliminate_one(rows: Vec<Row>, may_go: impl Fn(usize) -> bool) -> Vec<Row> {
     let cost = |at: usize| {
         let count = |test: fn(i128) -> bool| rows.iter().filter(|row| test(row[at])).count();
         let (lower, upper) = (count(|entry| entry > 0), count(|entry| entry < 0));
         let inexact = count(|entry| entry > 1) > 0 && count(|entry| entry < -1) > 0;
         (lower + upper > 0).then_some((inexact, lower * upper, at))
     };
-    let Some((_, _, at)) = (1..rows[0].len()).filter_map(cost).min() else { return Vec::new() };
+    let Some((_, _, at)) = (1..rows[0].len()).filter(|&at| may_go(at)).filter_map(cost).min() else {
+        return Vec::new();
+    };
     let (bounds, mut kept): (Vec<Row>, Vec<Row>) = rows.into_iter().partition(|row| row[at] != 0);
     for lower in bounds.iter().filter(|row| row[at] > 0) {
         for upper in bounds.iter().filter(|row| row[at] < 0) {

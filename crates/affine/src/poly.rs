@@ -166,6 +166,16 @@ impl Poly {
         Self::of(values, value).value(values)
     }
 
+    /// The `Min` or `Max` of the `I64` `own` and `other`; just one of them if they lie a constant apart.
+    pub fn extreme(values: &mut Values, op: BinOp, own: Value, other: Self) -> Value {
+        let (gap, other) = (Self::of(values, own).gap_to(&other), other.value(values));
+        match gap {
+            Some(gap) if (gap < 0) == (op == BinOp::Min) => own,
+            Some(_) => other,
+            None => values.binary(op, own, other),
+        }
+    }
+
     fn add_term(&mut self, atoms: Vec<Value>, coefficient: i128) {
         let sum = self.0.remove(&atoms).unwrap_or(0).saturating_add(coefficient);
         if sum != 0 {

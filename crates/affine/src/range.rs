@@ -1,10 +1,11 @@
 //! Intervals of integer values at the sizes of a run: the quick test that comes before the exact one.
 
+use crate::{Frame, Poly};
 use loopmill_ir::{BinOp, Known, Op, Stmt, Type, UnOp, Value, Values, walk};
 use std::collections::HashMap;
 
 /// More trips than any loop runs in a lifetime.
-const ENDLESS: i128 = 1 << 56;
+pub(crate) const ENDLESS: i128 = 1 << 56;
 
 /// From `lo` to `hi`, both included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,12 +65,13 @@ impl Interval {
 /// Intervals that hold wherever a value is in scope. They take no account of branches.
 pub struct Ranges {
     intervals: HashMap<Value, Interval>,
+    loops: Vec<Frame>,
 }
 
 impl Ranges {
     pub fn new(values: &Values, body: &[Stmt], known: &Known) -> Self {
         let points = known.iter().filter_map(|(leaf, value)| Some((leaf, Interval::around([value.as_int()?]))));
-        let mut ranges = Self { intervals: points.collect() };
+        let mut ranges = Self { intervals: points.collect(), loops: Vec::new() };
         walk(body, &mut |stmt| {
             if let Stmt::Loop(looped) = stmt {
                 ranges.enter(values, looped.index, looped.start, looped.bound());
@@ -78,11 +80,35 @@ impl Ranges {
         ranges
     }
 
+    pub(crate) fn at_any_size(values: &Values, scope: &[Frame]) -> Self {
+        let mut ranges = Self::new(values, &[], &Known::default());
+        for frame in scope {
+            if let Frame::Loop { index, start, bound } = *frame {
+                ranges.enter(values, index, start, bound);
+            }
+        }
+        ranges
+    }
+
+    /// All that were entered, each before those inside it.
+    pub fn loops(&self) -> &[Frame] {
+        &self.loops
+    }
+
+    pub(crate) fn of_poly(&mut self, values: &Values, poly: &Poly) -> Interval {
+        let apply = |op, a, b| Interval::apply(op, a, b).expect("sums and products have intervals");
+        poly.terms().fold(Interval::around([0]), |sum, (atoms, coefficient)| {
+            let factors = atoms.iter().map(|&atom| self.of(values, atom));
+            apply(BinOp::Add, sum, factors.fold(Interval::around([coefficient]), |a, b| apply(BinOp::Mul, a, b)))
+        })
+    }
+
     /// Learns the interval of a loop's index.
     pub fn enter(&mut self, values: &Values, index: Value, start: Value, bound: Option<Value>) {
         let lo = self.of(values, start).lo;
         let hi = bound.map_or(ENDLESS, |bound| self.of(values, bound).hi - 1);
         self.intervals.insert(index, Interval { lo, hi: hi.max(lo) });
+        self.loops.push(Frame::Loop { index, start, bound });
     }
 
     pub fn of(&mut self, values: &Values, value: Value) -> Interval {

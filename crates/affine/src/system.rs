@@ -1,6 +1,6 @@
 //! IR values and conditions as affine constraints. `min`, `max`, selects, `/` and `%` become choices between pieces.
 
-use crate::feasible::is_possible;
+use crate::feasible::{is_possible, shadows};
 use crate::{Formula, Frame, Linear, Poly};
 use loopmill_ir::{BinOp, Cmp, Known, Op, Type, UnOp, Value, Values};
 use std::collections::{BTreeSet, HashMap};
@@ -88,10 +88,37 @@ impl<'a> System<'a> {
         is_possible(self.facts.iter().chain([question]), self.variables)
     }
 
+    pub(crate) fn values(&self) -> &'a Values {
+        self.values
+    }
+
+    /// The cases in which `question` may hold: in each, some polynomials of the `given` leaves are not negative.
+    pub(crate) fn shadows(&self, question: &Formula, given: &Known) -> Option<Vec<Vec<Poly>>> {
+        let mut products = vec![None; self.variables + 1];
+        products[0] = Some(Vec::new());
+        for ((atoms, _), variable) in &self.terms {
+            if atoms.iter().all(|&atom| self.values.evaluate(atom, given).is_some()) {
+                products[variable.last_variable()] = Some(atoms.clone());
+            }
+        }
+        let kept: Vec<bool> = products.iter().map(Option::is_some).collect();
+        let poly = |row: Vec<i128>| {
+            let terms = products.iter().zip(row).filter_map(|(atoms, times)| Some(Poly::term(atoms.clone()?, times)));
+            terms.fold(Poly::default(), |sum, term| sum + term)
+        };
+        let cases = shadows(self.facts.iter().chain([question]), &kept)?;
+        Some(cases.into_iter().map(|rows| rows.into_iter().map(poly).collect()).collect())
+    }
+
     /// Whether the `Bool` `cond` is sure to equal `outcome`.
     pub fn proves(&mut self, cond: Value, outcome: bool) -> bool {
         let otherwise = self.condition(cond, !outcome, Instance::First, 0);
         !self.allows(&otherwise)
+    }
+
+    /// What follows where `cond` fails.
+    pub fn failure(&mut self, cond: Value) -> Formula {
+        self.condition(cond, false, Instance::First, 0)
     }
 
     /// Whether `0 <= subscript < extent` is sure.

@@ -1,6 +1,6 @@
 //! Dependences through memory between the trips of one loop.
 
-use loopmill_affine::{Formula, Frame, Gaps, Instance, Poly, Sizes, System, walk_scoped};
+use loopmill_affine::{Formula, Frame, Gaps, Instance, Linear, Poly, Sizes, System, walk_scoped};
 use loopmill_ir::{Access, ArrayId, Known, Loop, Span, Stmt, Value, Values};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -84,7 +84,17 @@ impl Test<'_> {
         let leaves = self.values.leaves(pairs().flat_map(|(a, b)| [a, b]));
         let mut distances = self.distances(&Known::default(), write, other)?;
         let in_subscripts = sizes.only(|leaf| leaves.contains(&leaf));
-        if distances.is_empty() && in_subscripts.iter().next().is_some() {
+        if distances.is_empty() && sizes.is_free() {
+            let symbols = Known::default();
+            let (system, first, second) = self.meetings(&symbols, write, other);
+            let depends_on_sizes = in_subscripts.iter().next().is_some();
+            if let Some(conditions) =
+                depends_on_sizes.then(|| sizes.denying(&system, &first.differs_from(&second))).flatten()
+            {
+                sizes.rely(self.values, [], conditions);
+                return None;
+            }
+        } else if distances.is_empty() && in_subscripts.iter().next().is_some() {
             let Some(at_these_sizes) = self.distances(&in_subscripts, write, other) else {
                 sizes.pin(self.values, leaves);
                 return None;
@@ -112,8 +122,8 @@ impl Test<'_> {
         stride.is_some_and(|stride| (stride == 0) != (gap == 0))
     }
 
-    /// `None` if the accesses never meet in different trips; else as [`Dependence::distances`].
-    fn distances(&self, known: &Known, write: &Site, other: &Site) -> Option<Vec<i64>> {
+    /// That the two accesses touch one element, and the trips in which they do.
+    fn meetings<'s>(&'s self, known: &'s Known, write: &Site, other: &Site) -> (System<'s>, Linear, Linear) {
         let mut system = System::of_pair(self.values, known, &self.private);
         system.enter(&write.scope, Instance::First);
         system.enter(&other.scope, Instance::Second);
@@ -126,6 +136,12 @@ impl Test<'_> {
         system.space_multiples(self.index);
         let (first, second) =
             (system.term_of(self.index, Instance::First), system.term_of(self.index, Instance::Second));
+        (system, first, second)
+    }
+
+    /// `None` if the accesses never meet in different trips; else as [`Dependence::distances`].
+    fn distances(&self, known: &Known, write: &Site, other: &Site) -> Option<Vec<i64>> {
+        let (system, first, second) = self.meetings(known, write, other);
         if !system.allows(&first.differs_from(&second)) {
             return None;
         }

@@ -55,7 +55,7 @@ pub(crate) struct Unfinished {
 }
 
 impl<'a> Printer<'a> {
-    /// The leaves in `fixed` are printed as constants. They must include every array's sizes.
+    /// The leaves in `fixed` are printed as constants. They must include the sizes of the arrays that it declares.
     pub fn new(kernel: &'a Kernel, fixed: &'a Known) -> Self {
         let mut values = kernel.values.clone();
         let compile_in = Rewriter::with(fixed.iter().map(|(leaf, value)| (leaf, values.constant(value))));

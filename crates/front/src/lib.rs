@@ -106,6 +106,8 @@ pub struct Library {
     pub source: String,
     /// After `source`, a [`Harness`] for that function.
     pub caller: String,
+    /// Whether `source` has the user's own code, to fall back on.
+    pub has_original: bool,
 }
 
 /// C that defines `double loopmill_reference(void *const *scalars, void *const *arrays, const long long *lengths)`.

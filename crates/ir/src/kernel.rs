@@ -1,6 +1,6 @@
 //! A whole kernel: its parameters, arrays and body.
 
-use crate::{Block, Scalar, Span, Stmt, Type, Value, Values, walk};
+use crate::{BinOp, Block, Scalar, Span, Stmt, Type, Value, Values, walk};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 use std::path::PathBuf;
@@ -78,6 +78,10 @@ impl Array {
 pub struct Known(BTreeMap<Value, Scalar>);
 
 impl Known {
+    pub const fn new() -> Self {
+        Self(BTreeMap::new())
+    }
+
     pub fn get(&self, leaf: Value) -> Option<Scalar> {
         self.0.get(&leaf).copied()
     }
@@ -127,6 +131,15 @@ impl Kernel {
         let row = extents.iter().fold(1, |row, &extent| extent.max(1).saturating_mul(row));
         extents.insert(0, self.length(array, known)?.saturating_add(row - 1) / row);
         Some(extents)
+    }
+
+    /// As [`length`](Self::length), at any sizes.
+    pub fn length_value(&mut self, array: ArrayId) -> Value {
+        let values = &mut self.values;
+        self.arrays[array.0 as usize].shape.iter().fold(values.index(1), |length, &extent| {
+            let extent = values.binary_int(BinOp::Max, extent, 0);
+            values.binary(BinOp::Mul, length, extent)
+        })
     }
 
     /// The least and the greatest entry of a table of integers.

@@ -21,6 +21,19 @@ impl Values {
         self.expression(value, &HashSet::new(), false)
     }
 
+    /// The same for the user: without the numbers of leaves, and conversions that keep a value.
+    pub fn c_text(&self, value: Value) -> String {
+        self.c_expression(value, false)
+    }
+
+    fn c_expression(&self, value: Value, parenthesise: bool) -> String {
+        match *self.op(value) {
+            Op::Leaf => self.name(value).map_or_else(|| self.label(value), str::to_owned),
+            Op::Exact(a) => self.c_expression(a, parenthesise),
+            _ => self.operation(value, parenthesise, &|a, nested| self.c_expression(a, nested)),
+        }
+    }
+
     fn label(&self, value: Value) -> String {
         match self.name(value) {
             Some(name) => format!("{name}.{}", value.number()),
@@ -32,6 +45,11 @@ impl Values {
     fn expression(&self, value: Value, named: &HashSet<Value>, parenthesise: bool) -> String {
         let operand =
             |a: Value, nested| if named.contains(&a) { self.label(a) } else { self.expression(a, named, nested) };
+        self.operation(value, parenthesise, &operand)
+    }
+
+    /// `operand` is told whether to put an expression in parentheses.
+    fn operation(&self, value: Value, parenthesise: bool, operand: &dyn Fn(Value, bool) -> String) -> String {
         let call = |name: &str, args: &[Value]| {
             format!("{name}({})", args.iter().map(|&a| operand(a, false)).collect::<Vec<_>>().join(", "))
         };

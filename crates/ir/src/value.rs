@@ -124,6 +124,10 @@ impl Values {
         self.names.get(&value).map(String::as_str)
     }
 
+    pub fn rename(&mut self, leaf: Value, name: String) {
+        self.names.insert(leaf, name);
+    }
+
     /// Where the C first gives a computed value to a variable.
     pub fn assignment(&self, value: Value) -> Option<Span> {
         self.assignments.get(&value).copied()

@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 #include <float.h>
 #include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,9 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../host/card.h"
-
-enum { DIFFERS = 3, PARTS = 5 };
+enum { REFUSED = 1, DIFFERS = 3, MISSING = 4, PARTS = 5 };
 
 struct array {
     const char *name, *file;
@@ -33,12 +33,14 @@ struct run {
     char words[1024];
 };
 
+/* It ends at a page that cannot be touched. */
 static void *shared(size_t bytes)
 {
-    void *memory = mmap(NULL, bytes + 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
-        perror("cannot hold the arrays"), exit(LM_REFUSED);
-    return memory;
+    const size_t page = sysconf(_SC_PAGESIZE), room = (bytes / page + 1) * page;
+    char *memory = mmap(NULL, room + page, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED || mprotect(memory + room, page, PROT_NONE))
+        perror("cannot hold the arrays"), exit(REFUSED);
+    return memory + room - bytes;
 }
 
 static void fail(int status, const char *message)
@@ -57,24 +59,15 @@ static void call_original(const char *path, struct run *run)
     void *library = dlopen(path, RTLD_LAZY);
     harness *original = library ? (harness *)dlsym(library, "loopmill_reference") : NULL;
     if (!original)
-        fail(LM_REFUSED, dlerror());
+        fail(REFUSED, dlerror());
     const char *(*prepare)(void) = (const char *(*)(void))dlsym(library, "loopmill_prepare");
     const char *log = prepare ? prepare() : NULL;
     if (log)
-        fail(LM_MISSING, *log ? log : "PoCL, which runs the OpenCL kernels as they are written, is missing");
+        fail(MISSING, *log ? log : "PoCL, which runs the OpenCL kernels as they are written, is missing");
     original(SCALARS, (void **)run->arrays, LENGTHS);
 }
 
-static void call_ours(const char *file, const char *device, struct run *run)
-{
-    int status = lm_load(file && *file ? file : NULL, device);
-    if (status)
-        fail(status, lm_message());
-    CARD(on_error)(fail);
-    lm_expect(LENGTHS);
-    loopmill_reference(SCALARS, (void **)run->arrays, LENGTHS);
-    snprintf(run->words, sizeof run->words, "on %s: %s took %.3g s", lm_device(), TITLE, CARD(seconds)());
-}
+#include "ours.h"
 
 /* Of the harness at `original`, or else of ours. */
 static struct run *perform(const char *original, const char *file, const char *device)
@@ -84,7 +77,7 @@ static struct run *perform(const char *original, const char *file, const char *d
         size_t bytes = LENGTHS[at] * ARRAYS[at].element_bytes;
         FILE *input = fopen(ARRAYS[at].file, "rb");
         if (!input || fread(run->arrays[at] = shared(bytes), 1, bytes, input) != bytes)
-            fprintf(stderr, "cannot read %zu bytes from %s\n", bytes, ARRAYS[at].file), exit(LM_REFUSED);
+            fprintf(stderr, "cannot read %zu bytes from %s\n", bytes, ARRAYS[at].file), exit(REFUSED);
         fclose(input);
     }
     int ended;
@@ -95,9 +88,9 @@ static struct run *perform(const char *original, const char *file, const char *d
         _exit(0);
     }
     if (child < 0 || waitpid(child, &ended, 0) < 0)
-        perror("cannot start a run"), exit(LM_REFUSED);
+        perror("cannot start a run"), exit(REFUSED);
     if (WIFSIGNALED(ended))
-        fprintf(stderr, "%s was stopped: %s\n", original ? "the C" : "the kernel", strsignal(WTERMSIG(ended))), exit(LM_REFUSED);
+        fprintf(stderr, "%s was stopped: %s\n", original ? "the C" : "the kernel", strsignal(WTERMSIG(ended))), exit(REFUSED);
     if (WEXITSTATUS(ended))
         exit(WEXITSTATUS(ended));
     return run;

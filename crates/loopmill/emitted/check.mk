@@ -2,7 +2,7 @@
 # The check: the library's function beside the C, as written and in higher precision.
 CHECK = build/check.o build/caller.o build/reference.so build/wide.so $(CORE)
 
-build/check.o: check/check.c check/case.h $(wildcard host/*.h)
+build/check.o: check/check.c $(wildcard check/*.h host/*.h inputs/run.h ../inputs/run.h)
 	@mkdir -p build
 	$(CC) -O2 -c $< -o $@
 

@@ -1,5 +1,6 @@
 //! Compiles loop kernels in plain C for CPUs, GPUs and FPGAs.
 
+mod any_size;
 mod capture;
 mod charts;
 mod circuit;

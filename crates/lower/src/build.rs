@@ -6,7 +6,13 @@ use loopmill_ir::{
 
 /// A new local array of `length` elements.
 pub(crate) fn local_array(kernel: &mut Kernel, name: &str, element: Type, length: i64, span: Span) -> ArrayId {
-    let (name, shape) = (name.to_owned(), vec![kernel.values.index(length)]);
+    let length = kernel.values.index(length);
+    sized_array(kernel, name, element, length, span)
+}
+
+/// The same for a `length` that the scalars give.
+pub(crate) fn sized_array(kernel: &mut Kernel, name: &str, element: Type, length: Value, span: Span) -> ArrayId {
+    let (name, shape) = (name.to_owned(), vec![length]);
     kernel.add_array(Array { name, element, storage: Storage::Local, shape, open: false, view: Vec::new(), span })
 }
 

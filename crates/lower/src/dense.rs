@@ -4,6 +4,7 @@
 //! as many coming rows and columns, as a recursion by halves would; and after each whole block, to all that are left.
 //! So all but the panels' own work is in products.
 
+use crate::build::rounded_up;
 use loopmill_affine::{Frame, Poly, Sizes};
 use loopmill_analysis::dense::{self, COLUMN, Dense, Limit, Part, ROW, STEP, Statement};
 use loopmill_ir::{BinOp, Block, Cmp, End, Kernel, Loop, Rewriter, Span, Stmt, Type, Value, Values};
@@ -37,11 +38,12 @@ impl Separator<'_> {
     fn block(&mut self, block: Block, scope: &[Frame]) -> Block {
         let mut out = Vec::new();
         for mut stmt in block {
-            let arrays = self.kernel.arrays.len();
+            let (arrays, free) = (self.kernel.arrays.len(), self.sizes.free.clone());
             let parts = stmt.as_loop().and_then(|looped| dense::split(self.kernel, self.sizes, looped, scope));
             let is_wanted = |part: &Part| matches!(part, Part::Dense(_, dense) if (self.wanted)(self.kernel, dense));
             let Some(parts) = parts.filter(|parts| parts.iter().any(is_wanted)) else {
                 self.kernel.arrays.truncate(arrays);
+                self.sizes.free = free;
                 for (frames, inner) in Frame::of_blocks(&stmt).into_iter().zip(stmt.blocks_mut()) {
                     *inner = self.block(std::mem::take(inner), &[scope, &frames].concat());
                 }
@@ -62,14 +64,21 @@ impl Separator<'_> {
 
 /// All of `dense`.
 pub fn whole(values: &mut Values, dense: &Dense) -> Region {
-    [ROW, COLUMN, STEP].map(|axis| dense.range(axis)).map(|(lo, hi)| (values.index(lo), values.index(hi)))
+    [ROW, COLUMN, STEP].map(|axis| {
+        let zero = values.index(0);
+        let join = |(lo, hi), (first, end)| {
+            let [first, end] = [first, end].map(|own| Poly::of(values, own));
+            (Poly::extreme(values, BinOp::Min, lo, first), Poly::extreme(values, BinOp::Max, hi, end))
+        };
+        dense.statements.iter().map(|statement| statement.bounds[axis]).reduce(join).unwrap_or((zero, zero))
+    })
 }
 
 /// One trip of the loop over the panels of a nest with a pivoted axis. Its parts run in this order.
 pub struct Round {
     /// The loop's index runs from 0 to `count`.
     pub index: Value,
-    pub count: i64,
+    pub count: Value,
     /// Where the panel's rows and columns cross, if both are pivoted. It runs [`stepwise`].
     pub corner: Option<Region>,
     /// These run [`stepwise`] and do not depend on each other. Each has an axis along which it may be cut freely.
@@ -81,9 +90,10 @@ pub struct Round {
 impl Round {
     /// For panels of `panel` steps, with a power of two of them in a block.
     pub fn of(values: &mut Values, dense: &Dense, panel: i64, in_block: i64) -> Self {
-        let (all, (first, end)) = (whole(values, dense), dense.range(STEP));
+        let all = whole(values, dense);
+        let (first, end) = all[STEP];
         let index = values.leaf(Type::I64, "panel");
-        let lo = (Poly::atom(index) * panel.into() + first.into()).value(values);
+        let lo = (Poly::atom(index) * panel.into() + Poly::of(values, first)).value(values);
         let (hi, done) = (values.binary_int(BinOp::Add, lo, panel), values.binary_int(BinOp::Add, index, 1));
         let negated = (-Poly::of(values, done)).value(values);
         let lowest_bit = values.binary(BinOp::And, done, negated);
@@ -91,7 +101,7 @@ impl Round {
         let width = values.binary_int(BinOp::Mul, applied, panel);
         let (from, near) = (values.binary(BinOp::Sub, hi, width), values.binary(BinOp::Add, hi, width));
         let (is_block, far) =
-            (values.compare(Cmp::Eq, applied, block), values.index(dense.range(ROW).1.max(dense.range(COLUMN).1)));
+            (values.compare(Cmp::Eq, applied, block), values.binary(BinOp::Max, all[ROW].1, all[COLUMN].1));
         let near = values.select(is_block, far, near);
         let with = |steps, changes: &[(usize, (Value, Value))]| {
             let mut region = [all[ROW], all[COLUMN], steps];
@@ -117,10 +127,12 @@ impl Round {
             }
         };
         // Rows or columns may go on after the last step. They are complete once a block is, or the pivots reach them.
-        let reached =
-            [ROW, COLUMN].into_iter().filter(|&axis| dense.pivoted[axis]).map(|axis| dense.range(axis).1).min();
-        let block_end = end + (first - end).rem_euclid(panel * in_block);
-        let count = (reached.unwrap_or(end).min(block_end) - first + panel - 1) / panel;
+        let reached = [ROW, COLUMN].into_iter().filter(|&axis| dense.pivoted[axis]).map(|axis| all[axis].1);
+        let reached = reached.reduce(|a, b| values.binary(BinOp::Min, a, b)).unwrap_or(end);
+        let [steps, reached] = [end, reached].map(|own| values.binary(BinOp::Sub, own, first));
+        let (blocks, needed) = (rounded_up(values, steps, panel * in_block), rounded_up(values, reached, panel));
+        let in_blocks = values.binary_int(BinOp::Mul, blocks, in_block);
+        let count = values.binary(BinOp::Min, needed, in_blocks);
         Self { index, count, corner, panels, beyond }
     }
 }
@@ -128,7 +140,7 @@ impl Round {
 /// What is left of `limit` beside the term of `axis`, at its greatest or least in `region`.
 fn rest_of(values: &Values, limit: &Limit, axis: Option<usize>, region: &Region, greatest: bool) -> Poly {
     let others = (0..3).filter(|&other| Some(other) != axis);
-    others.fold(limit.constant.into(), |sum: Poly, other| {
+    others.fold(limit.rest(values), |sum: Poly, other| {
         let (sign, (lo, hi)) = (limit.signs[other], region[other]);
         let end = if (sign > 0) == greatest { Poly::of(values, hi) - 1.into() } else { Poly::of(values, lo) };
         sum + end * sign.into()
@@ -170,8 +182,8 @@ pub fn holds_throughout<'a>(
 
 /// A box inside `region` and the statement's hull that has all its points in `region`.
 pub fn tightened(values: &mut Values, statement: &Statement, mut region: Region) -> Region {
-    for ((lo, hi), (first, end)) in region.iter_mut().zip(statement.hull) {
-        (*lo, *hi) = (values.binary_int(BinOp::Max, *lo, first), values.binary_int(BinOp::Min, *hi, end));
+    for ((lo, hi), (first, end)) in region.iter_mut().zip(statement.bounds) {
+        (*lo, *hi) = (values.binary(BinOp::Max, *lo, first), values.binary(BinOp::Min, *hi, end));
     }
     [ROW, COLUMN, STEP].map(|axis| clipped(values, &statement.limits, axis, &region, false))
 }

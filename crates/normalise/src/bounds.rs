@@ -124,7 +124,7 @@ pub fn drop_sure_checks(kernel: &mut Kernel, sizes: &Sizes) {
             let facts = [values.compare(Cmp::Le, least, leaf), values.compare(Cmp::Le, leaf, most)];
             scope.extend(facts.map(|cond| Frame::Cond { cond, holds: true }));
         }
-        if is_sure(values, &sizes.known, require.holds, &scope) {
+        if is_sure(values, sizes.for_proofs(), require.holds, &scope) {
             require.holds = values.bool(true);
         }
     });

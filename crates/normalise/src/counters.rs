@@ -3,7 +3,7 @@
 //! `while (i < n) { *p = i; p += 2; i++; }` becomes `for i in i0..n { a[p0 + 2 * (i - i0)] = i; }`. A counter that may
 //! wrap (an unsigned or narrow one) ends the loop only where the sizes show that it does not.
 
-use crate::edit::{Replacements, pin_through_loops, ranges, trips, used_leaves};
+use crate::edit::{Reliance, Replacements, ranges, trips, used_leaves};
 use loopmill_affine::{Poly, Ranges, Sizes, System};
 use loopmill_ir::{
     BinOp, Carried, Cmp, End, Kernel, Known, Loop, Op, Rewriter, Stmt, Type, UnOp, Value, Values, walk_mut,
@@ -22,7 +22,7 @@ pub fn recover_all(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
 
 fn recover_in(kernel: &mut Kernel, sizes: &mut Sizes, open_too: bool) -> bool {
     let (used, ranges) = (used_leaves(kernel), ranges(kernel, sizes));
-    let (replacements, relied_on) = (Replacements::default(), Vec::new());
+    let (replacements, relied_on) = (Replacements::default(), Reliance::default());
     let mut pass =
         Counters { values: &mut kernel.values, sizes, ranges, used, replacements, relied_on, changed: false };
     walk_mut(&mut kernel.body, &mut |stmt| {
@@ -31,7 +31,7 @@ fn recover_in(kernel: &mut Kernel, sizes: &mut Sizes, open_too: bool) -> bool {
         }
     });
     let Counters { replacements, relied_on, changed, .. } = pass;
-    pin_through_loops(&kernel.values, &kernel.body, sizes, relied_on);
+    relied_on.record(&kernel.values, &kernel.body, sizes);
     replacements.apply(&mut kernel.values, &mut kernel.body) | changed
 }
 
@@ -41,7 +41,7 @@ struct Counters<'a> {
     ranges: Ranges,
     used: BTreeSet<Value>,
     replacements: Replacements,
-    relied_on: Vec<Value>,
+    relied_on: Reliance,
     changed: bool,
 }
 
@@ -181,7 +181,7 @@ impl Counters<'_> {
         if System::new(self.values, &Known::default()).proves(agree, true) {
             return repeats + 1.into();
         }
-        if self.sizes.rely_on(self.values, agree) == Some(1) {
+        if self.sizes.rely_on_test(self.values, agree) == Some(true) {
             return repeats + 1.into();
         }
         let repeats = self.values.binary(BinOp::Max, count, zero);
@@ -218,19 +218,18 @@ impl Counters<'_> {
             (Cmp::Ne, Some(sign @ (1 | -1))) => {
                 let trips = gap * sign.into();
                 let value = trips.value(self.values);
-                (must_meet || self.interval(value).0 >= 0).then_some(trips)
+                (must_meet || self.is_at_least(value, 0)).then_some(trips)
             }
             (Cmp::Ne, _) => None,
             (_, Some(1)) => Some(gap),
             _ => {
                 let (step, rounded) =
                     (closing.value(self.values), (gap.clone() + closing - 1.into()).value(self.values));
-                let (least, most) = self.interval(step);
-                if least > 0 {
+                if self.is_at_least(step, 1) {
                     return Some(Poly::atom(self.values.binary(BinOp::Div, rounded, step)));
                 }
                 // With any other step the loop never begins, or never ends.
-                (must_meet && most > 0).then(|| {
+                (must_meet && self.ranges.of(self.values, step).hi > 0).then(|| {
                     let step = self.values.binary_int(BinOp::Max, step, 1);
                     let rounded = (gap + Poly::atom(step) - 1.into()).value(self.values);
                     Poly::atom(self.values.binary(BinOp::Div, rounded, step))
@@ -251,7 +250,7 @@ impl Counters<'_> {
         let first =
             Rewriter::with(counters.iter().map(|c| (c.carried.current, c.carried.initial))).value(self.values, side);
         if self.values.depends_on(first, inner)
-            || self.values.ty(side) == Type::U64 && self.interval(first).1 >= 1 << 62
+            || self.values.ty(side) == Type::U64 && !self.is_at_most(first, (1 << 62) - 1)
         {
             return None;
         }
@@ -273,12 +272,17 @@ impl Counters<'_> {
                 return None;
             }
             let overshoot = i128::from(stride.abs()) - i128::from(cmp != Cmp::Le);
-            let ((lo, hi), (least, most)) = (self.interval(limit), self.values.ty(wraps_as).limits());
+            let (least, most) = self.values.ty(wraps_as).limits();
+            self.relied_on.roots.push(limit);
             // An `int` that is compared with a `size_t` must also never be negative.
             let is_converted = !self.values.ty(side).holds(self.values.ty(wraps_as));
             let least = if is_converted { 0 } else { least };
-            if is_converted && self.interval(first).1 > most
-                || if stride > 0 { hi + overshoot > most } else { lo - overshoot < least }
+            if is_converted && !self.is_at_most(first, most)
+                || !if stride > 0 {
+                    self.is_at_most(limit, most - overshoot)
+                } else {
+                    self.is_at_least(limit, least + overshoot)
+                }
             {
                 return None;
             }
@@ -301,9 +305,18 @@ impl Counters<'_> {
         }
     }
 
-    fn interval(&mut self, value: Value) -> (i128, i128) {
-        self.relied_on.push(value);
-        let interval = self.ranges.of(self.values, value);
-        (interval.lo, interval.hi)
+    fn is_at_least(&mut self, value: Value, least: i128) -> bool {
+        self.relied_on.roots.push(value);
+        self.ranges.of(self.values, value).lo >= least
+            && self.keeps(Poly::of(self.values, value) - Poly::constant(least))
+    }
+
+    fn is_at_most(&mut self, value: Value, most: i128) -> bool {
+        self.relied_on.roots.push(value);
+        self.ranges.of(self.values, value).hi <= most && self.keeps(Poly::constant(most) - Poly::of(self.values, value))
+    }
+
+    fn keeps(&mut self, slack: Poly) -> bool {
+        self.relied_on.takes(self.sizes.keeping(self.values, self.ranges.loops(), [slack]))
     }
 }

@@ -23,7 +23,8 @@ pub fn recover(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
             let mut at = |values: &mut Values, trip: Value| {
                 let (left, is_later) =
                     (left_before(values, carried, index, trip), values.compare(Cmp::Lt, start, trip));
-                let is_sure = is_seamless && trip == index || sizes.rely_on(values, is_later) == Some(1);
+                let is_sure =
+                    is_seamless && trip == index || !sizes.is_free() && sizes.rely_on(values, is_later) == Some(1);
                 if is_sure { left } else { values.select(is_later, left, carried.initial) }
             };
             replacements.replace(carried.current, at(values, index));

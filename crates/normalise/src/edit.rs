@@ -1,6 +1,6 @@
 //! Editing steps that several passes share.
 
-use loopmill_affine::{Poly, Ranges, Sizes};
+use loopmill_affine::{Conditions, Poly, Ranges, Sizes};
 use loopmill_ir::{Access, BinOp, Block, Kernel, Loop, Merge, Op, Stmt, Value, Values, walk, walk_mut};
 use std::collections::{BTreeSet, HashMap};
 
@@ -124,8 +124,26 @@ pub fn ranges(kernel: &Kernel, sizes: &Sizes) -> Ranges {
     Ranges::new(&kernel.values, &kernel.body, &sizes.known)
 }
 
-/// Pins the sizes behind `roots`, and behind the bounds of the loops that they depend on.
-pub fn pin_through_loops(values: &Values, body: &[Stmt], sizes: &mut Sizes, roots: Vec<Value>) {
+/// What the proofs of one pass have used: values at the known sizes, or else conditions on free ones.
+#[derive(Default)]
+pub struct Reliance {
+    pub roots: Vec<Value>,
+    conditions: Conditions,
+}
+
+impl Reliance {
+    /// Whether there is a proof.
+    pub fn takes(&mut self, proof: Option<Conditions>) -> bool {
+        proof.map(|own| self.conditions = std::mem::take(&mut self.conditions).and(own)).is_some()
+    }
+
+    pub fn record(self, values: &Values, body: &[Stmt], sizes: &mut Sizes) {
+        sizes.rely(values, through_loops(values, body, self.roots), self.conditions);
+    }
+}
+
+/// The leaves behind `roots`, and behind the bounds of the loops that they depend on.
+pub fn through_loops(values: &Values, body: &[Stmt], roots: Vec<Value>) -> BTreeSet<Value> {
     let mut loops = Vec::new();
     walk(body, &mut |stmt| loops.extend(stmt.as_loop()));
     let mut leaves = values.leaves(roots);
@@ -134,14 +152,14 @@ pub fn pin_through_loops(values: &Values, body: &[Stmt], sizes: &mut Sizes, root
             leaves.extend(values.leaves(looped.bound().into_iter().chain([looped.start])));
         }
     }
-    sizes.pin(values, leaves);
+    leaves
 }
 
 /// How many trips a counted loop makes, never negative.
 pub fn trips(values: &mut Values, sizes: &mut Sizes, looped: &Loop) -> Option<Value> {
     let length = (Poly::of(values, looped.bound()?) - Poly::of(values, looped.start)).value(values);
     // A plain polynomial lets a counter that runs on through an inner loop become `i * m + j`.
-    if sizes.rely_on(values, length).is_some_and(|length| length >= 0) {
+    if sizes.rely_on_least(values, length, 0) {
         return Some(length);
     }
     Some(values.binary_int(BinOp::Max, length, 0))

@@ -49,7 +49,7 @@ fn split_by(kernel: &mut Kernel, sizes: &mut Sizes, rows: impl Fn(&Values, &[Arr
         for row in rows(values, &kernel.arrays, looped) {
             let Some(range) = whole_rows(values, looped.start, bound, &row) else { continue };
             let (range, row) = (range.map(|limit| limit.value(values)), row.value(values));
-            if sizes.rely_on(values, row).is_some_and(|row| row > 0) {
+            if sizes.rely_on_least(values, row, 1) {
                 split(values, looped, range, row);
                 changed = true;
                 return;

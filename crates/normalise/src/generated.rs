@@ -238,7 +238,7 @@ impl Generator<'_> {
             }
         }
         let sizes = self.sizes.only(|leaf| relevant.contains(&leaf) && self.sizes.known.int(leaf).is_some());
-        for known in [Known::default(), sizes] {
+        for known in [Known::default(), sizes].into_iter().take(if self.sizes.is_free() { 1 } else { 2 }) {
             let value = self.content(&known, scope, layers, &mut here);
             if let Some(value) = value.filter(|&value| self.is_cheap(value, access, scope)) {
                 self.sizes.pin(self.values, known.iter().map(|(leaf, _)| leaf));

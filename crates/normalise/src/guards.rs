@@ -40,7 +40,9 @@ fn tighten(values: &mut Values, sizes: &mut Sizes, looped: &mut Loop) -> Option<
             .then_some((at, is_lower, limit))
         };
         let Some((at, is_lower, limit)) = (0..tests.len()).find_map(limit_of) else { continue };
-        sizes.pin(values, wide(values, &limit));
+        let margins = wide(values, &limit).flat_map(|atom| [1, -1].map(|sign| Poly::term(vec![atom], sign)));
+        let moderation = sizes.keeping(values, &[], margins.map(|margin| margin + (1 << 31).into()))?;
+        sizes.rely(values, wide(values, &limit), moderation);
         let limit = limit.value(values);
         if is_lower {
             looped.start = extreme(values, sizes, BinOp::Max, limit, looped.start);
@@ -101,9 +103,9 @@ fn extreme(values: &mut Values, sizes: &mut Sizes, op: BinOp, limit: Value, own:
     if System::new(values, &Known::default()).proves(limit_binds, true) {
         return limit;
     }
-    match sizes.rely_on(values, limit_binds) {
-        Some(0) => own,
-        Some(_) => limit,
+    match sizes.rely_on_test(values, limit_binds) {
+        Some(false) => own,
+        Some(true) => limit,
         None => values.binary(op, limit, own),
     }
 }

@@ -1,7 +1,7 @@
 //! Makes index arithmetic affine where the sizes show that it can be: unsigned and narrowing operations that do not
 //! wrap, divisions that leave nothing, and `i & (n - 1)` for a power of two.
 
-use crate::edit::{defined_leaves, loop_indices, map_operands, pin_through_loops};
+use crate::edit::{Reliance, defined_leaves, loop_indices, map_operands};
 use loopmill_affine::{Frame, Linear, Poly, Ranges, Sizes, System, walk_scoped_mut};
 use loopmill_ir::{BinOp, Kernel, Op, Stmt, Type, Value, Values};
 use std::collections::{BTreeSet, HashMap};
@@ -19,7 +19,7 @@ pub fn widen(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
         .flat_map(|array| array.shape.iter_mut().skip(1))
         .for_each(|extent| *extent = pass.value(*extent).0);
     let relied_on = pass.relied_on;
-    pin_through_loops(&kernel.values, &kernel.body, sizes, relied_on);
+    relied_on.record(&kernel.values, &kernel.body, sizes);
     changed
 }
 
@@ -35,7 +35,7 @@ pub fn widen_guarded(kernel: &mut Kernel, sizes: &mut Sizes) {
         access.subscripts.iter_mut().for_each(|subscript| *subscript = pass.value(*subscript).0);
     });
     let relied_on = pass.relied_on;
-    pin_through_loops(&kernel.values, &kernel.body, sizes, relied_on);
+    relied_on.record(&kernel.values, &kernel.body, sizes);
 }
 
 struct Widen<'a> {
@@ -48,7 +48,7 @@ struct Widen<'a> {
     data: BTreeSet<Value>,
     done: HashMap<Value, (Value, bool)>,
     lifted: HashMap<(Value, usize), Value>,
-    relied_on: Vec<Value>,
+    relied_on: Reliance,
 }
 
 impl<'a> Widen<'a> {
@@ -105,17 +105,32 @@ impl<'a> Widen<'a> {
         };
         let interval = self.ranges.of(self.values, wide);
         let is_small = interval.lo > -(1 << 62) && interval.hi < 1 << 62;
-        let fits = is_small && (interval.fits(ty) || self.fits_in_scope(wide, ty));
-        self.relied_on.extend(fits.then_some(wide));
+        let fits = is_small && (interval.fits(ty) && self.keeps(wide, moderate(ty)) || self.fits_in_scope(wide, ty));
+        self.relied_on.roots.extend(fits.then_some(wide));
         fits.then(|| self.values.exact(wide, ty))
+    }
+
+    /// For a `value` that lies from `least` to `most` at the known sizes.
+    fn keeps(&mut self, value: Value, (least, most): (i128, i128)) -> bool {
+        let own = Poly::of(self.values, value);
+        let slacks = [own.clone() - Poly::constant(least), Poly::constant(most) - own];
+        self.relied_on.takes(self.sizes.keeping(self.values, self.ranges.loops(), slacks))
     }
 
     fn fits_in_scope(&mut self, wide: Value, ty: Type) -> bool {
         let Some(scope) = &self.scope else { return false };
-        let mut system = System::within(self.values, &self.sizes.known, scope);
+        let mut system = System::within(self.values, self.sizes.for_proofs(), scope);
         let (term, (least, most)) = (system.term(wide), ty.limits());
-        let fits = !system.allows(&term.outside(&Linear::constant(least), &Linear::constant(most.min(1 << 61) + 1)));
-        self.relied_on.extend(scope.iter().flat_map(Frame::operands).filter(|_| fits));
+        let (own, most) = (Poly::of(self.values, wide), most.min(1 << 61));
+        let wraps = term.outside(&Linear::constant(least), &Linear::constant(most + 1));
+        let proof = self.sizes.denying(&system, &wraps).or_else(|| {
+            // Products of free sizes have no bound in the system.
+            let below =
+                self.sizes.is_free().then(|| self.sizes.denying(&system, &term.less_than(&Linear::constant(least))));
+            Some(below??.and(self.sizes.keeping(self.values, scope, [Poly::constant(most) - own])?))
+        });
+        let fits = self.relied_on.takes(proof);
+        self.relied_on.roots.extend(scope.iter().flat_map(Frame::operands).filter(|_| fits));
         fits
     }
 
@@ -144,7 +159,8 @@ impl<'a> Widen<'a> {
     }
 
     fn convert(&mut self, value: Value) -> Value {
-        if self.ranges.of(self.values, value).fits(Type::I64) {
+        let is_wide = self.values.ty(value) == Type::U64;
+        if self.ranges.of(self.values, value).fits(Type::I64) && (!is_wide || self.keeps(value, Type::I64.limits())) {
             self.values.exact(value, Type::I64)
         } else {
             self.values.cast(value, Type::I64)
@@ -161,8 +177,20 @@ impl<'a> Widen<'a> {
             return None;
         }
         let period = Poly::of(self.values, mask) + 1.into();
-        let (dividend, period) =
-            ((Poly::of(self.values, a) + period.clone()).value(self.values), period.value(self.values));
-        Some(self.values.binary(BinOp::Rem, dividend, period))
+        let (shifted, length) = (Poly::of(self.values, a) + period.clone(), period.value(self.values));
+        if self.sizes.is_free() {
+            let mask = self.values.binary_int(BinOp::Sub, length, 1);
+            let shared_bits = self.values.binary(BinOp::And, length, mask);
+            let slacks = [shifted.clone(), period - 1.into(), -Poly::of(self.values, shared_bits)];
+            self.relied_on.takes(self.sizes.keeping(self.values, self.ranges.loops(), slacks)).then_some(())?;
+        }
+        let dividend = shifted.value(self.values);
+        Some(self.values.binary(BinOp::Rem, dividend, length))
     }
+}
+
+/// The limits of `ty`, as far as sums of a few such values cannot overflow.
+fn moderate(ty: Type) -> (i128, i128) {
+    let (least, most) = ty.limits();
+    (least.max(-(1 << 62)), most.min(1 << 62))
 }

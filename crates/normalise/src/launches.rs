@@ -1,6 +1,6 @@
 //! What the sizes settle about the launches of OpenCL kernels.
 
-use crate::edit::{accesses, pin_through_loops, rebuild};
+use crate::edit::{accesses, rebuild, through_loops};
 use loopmill_affine::{Frame, Sizes};
 use loopmill_ir::{Array, Diagnostic, End, Fault, Kernel, Known, Loop, Over, Scalar, Stmt, Storage, Type, Value, walk};
 use std::slice::from_ref;
@@ -118,7 +118,8 @@ pub fn close_local_pointers(kernel: &mut Kernel, sizes: &mut Sizes) -> Result<()
             return Err(Diagnostic::new(*span, message, format!("give its length with `--shape {name}=N`")));
         }
         let own = accesses(&kernel.body).into_iter().filter(|own| own.0.array == id);
-        pin_through_loops(&kernel.values, &kernel.body, sizes, own.flat_map(|own| own.0.subscripts.clone()).collect());
+        let subscripts = own.flat_map(|own| own.0.subscripts.clone()).collect();
+        sizes.pin(&kernel.values, through_loops(&kernel.values, &kernel.body, subscripts));
         let first = kernel.values.index(sizes.known.int(kernel[id].shape[0]).unwrap_or(0).max(1));
         let array = &mut kernel.arrays[id.0 as usize];
         (array.open, array.shape[0]) = (false, first);

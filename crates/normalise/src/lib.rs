@@ -17,6 +17,7 @@ mod exits;
 mod flags;
 mod flattened;
 mod forward;
+mod free;
 mod generated;
 mod guards;
 mod integers;
@@ -33,7 +34,7 @@ mod unroll;
 mod views;
 
 use loopmill_affine::Sizes;
-use loopmill_ir::{Diagnostic, Kernel, Known};
+use loopmill_ir::{Diagnostic, Kernel, Known, Rewriter, Value};
 
 /// Passes feed each other, but any real kernel settles long before this many rounds.
 const MOST_ROUNDS: usize = 48;
@@ -74,16 +75,37 @@ pub fn normalise(kernel: Kernel, mut known: Known, options: Options) -> Result<N
         trial.recover_subscripts(options.as_written);
         rows::infer(&kernel, (&trial.kernel, &trial.sizes), &missing, &mut known)?;
     }
-    let mut normal = Normal { kernel, sizes: Sizes::new(known) };
+    from_sizes(kernel, Sizes::new(known), options)
+}
+
+/// The normal form that holds at any sizes which keep its conditions. `known` is as [`normalise`] left it, and only
+/// guides it, but for the `fixed` scalars.
+pub fn for_any_size(mut kernel: Kernel, known: Known, fixed: &[Value], options: Options) -> Result<Normal, Diagnostic> {
+    let (mut sizes, mut constants) = (Sizes::free(known), Rewriter::default());
+    for (leaf, value) in sizes.only(|leaf| fixed.contains(&leaf)).iter() {
+        sizes.freeze(leaf);
+        constants.bind(leaf, kernel.values.constant(value));
+    }
+    constants.apply(&mut kernel.values, &mut kernel.body);
+    for extent in kernel.arrays.iter_mut().flat_map(|array| &mut array.shape) {
+        *extent = constants.value(&mut kernel.values, *extent);
+    }
+    from_sizes(kernel, sizes, options)
+}
+
+fn from_sizes(kernel: Kernel, sizes: Sizes, options: Options) -> Result<Normal, Diagnostic> {
+    let mut normal = Normal { kernel, sizes };
     rows::share_lengths(&mut normal.kernel, &mut normal.sizes);
     normal.recover_subscripts(options.as_written);
     launches::refuse_sure_faults(&normal.kernel, &normal.sizes.known)?;
     bounds::infer_extents(&normal.kernel, &mut normal.sizes)?;
     launches::close_local_pointers(&mut normal.kernel, &mut normal.sizes)?;
+    free::measure_arrays(&mut normal.kernel, &mut normal.sizes);
     let cells: &[Pass] =
         &[generated::constants, private::sink, promote::cells, flags::recover, clocks::tabulate, conjunctions::nest];
     normal.settle(&cells[usize::from(!options.generates)..]);
-    bounds::insert_checks(&mut normal.kernel, &mut normal.sizes, options.checks_data);
+    let insert_checks = if normal.sizes.is_free() { free::insert_checks } else { bounds::insert_checks };
+    insert_checks(&mut normal.kernel, &mut normal.sizes, options.checks_data);
     normal.settle(&[]);
     Ok(normal)
 }
@@ -124,7 +146,7 @@ impl Normal {
         self.settle(&[flattened::split_whole]);
         views::subscript(&mut self.kernel, &mut self.sizes);
         self.settle(&[]);
-        if !as_written && radii::fix(&mut self.kernel, &mut self.sizes) {
+        if !as_written && !self.sizes.is_free() && radii::fix(&mut self.kernel, &mut self.sizes) {
             self.settle(&[unroll::short_loops]);
         }
     }

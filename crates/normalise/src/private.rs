@@ -2,7 +2,7 @@
 //! writes what it then reads. The trips no longer meet there.
 
 use crate::edit::accesses;
-use loopmill_affine::{Formula, Frame, Linear, Poly, Sizes, System};
+use loopmill_affine::{Conditions, Formula, Frame, Linear, Poly, Sizes, System};
 use loopmill_ir::{Access, Array, ArrayId, Block, Kernel, Loop, Stmt, Storage, Value, Values, walk, walk_mut};
 use std::collections::BTreeSet;
 
@@ -66,13 +66,14 @@ impl Sinker<'_> {
 
     /// Whether `block` reads only those elements of `array` that it has written.
     fn feeds_itself(&mut self, array: ArrayId, block: &[Stmt], scope: &[Frame]) -> bool {
-        let Some(extents) = self.kernel.view_extents(array, &self.sizes.known) else { return false };
+        let Some(extents) = self.sizes.extents(self.kernel, array) else { return false };
         let values = &self.kernel.values;
-        let mut cover = Cover { values, sizes: self.sizes, array, extents, relied_on: Vec::new() };
+        let (relied_on, conditions) = Default::default();
+        let mut cover = Cover { values, sizes: self.sizes, array, extents, relied_on, conditions };
         let feeds_itself = cover.block(block, scope, Vec::new());
         if feeds_itself {
-            let relied_on = cover.relied_on.into_iter().chain(self.kernel[array].shape.iter().copied());
-            self.sizes.pin(values, relied_on);
+            let Cover { relied_on, conditions, .. } = cover;
+            self.sizes.rely(values, relied_on.into_iter().chain(self.kernel[array].shape.iter().copied()), conditions);
         }
         feeds_itself
     }
@@ -102,8 +103,9 @@ struct Cover<'a> {
     values: &'a Values,
     sizes: &'a Sizes,
     array: ArrayId,
-    extents: Vec<i64>,
+    extents: Vec<Poly>,
     relied_on: Vec<Value>,
+    conditions: Conditions,
 }
 
 impl Cover<'_> {
@@ -132,11 +134,12 @@ impl Cover<'_> {
         if access.subscripts.len() != self.extents.len() {
             return false;
         }
-        let mut system = System::within(self.values, &self.sizes.known, scope);
+        let mut system = System::within(self.values, self.sizes.for_proofs(), scope);
         let place: Vec<Linear> = access.subscripts.iter().map(|&subscript| system.term(subscript)).collect();
         // A read outside the array ends the run.
-        for (at, &extent) in place.iter().zip(&self.extents) {
-            system.assume(at.inside(&Linear::constant(0), &Linear::constant(extent)));
+        for (at, extent) in place.iter().zip(&self.extents) {
+            let extent = system.poly(extent);
+            system.assume(at.inside(&Linear::constant(0), &extent));
         }
         let mut outside = |region: &Region| {
             let axes = place.iter().zip(region);
@@ -145,7 +148,8 @@ impl Cover<'_> {
         let missed = Formula::All(written.iter().map(&mut outside).collect());
         let ends = written.iter().flatten().flat_map(|(lo, hi)| lo.atoms().chain(hi.atoms()));
         self.relied_on.extend(ends.chain(scope.iter().flat_map(Frame::operands)).chain(access.subscripts.clone()));
-        !system.allows(&missed)
+        let proof = self.sizes.denying(&system, &missed);
+        proof.map(|own| self.conditions = std::mem::take(&mut self.conditions).and(own)).is_some()
     }
 
     /// What `block` is sure to write.

@@ -1,7 +1,7 @@
 //! Turns a cell of memory into a variable: one that a loop keeps updating (`*sum += x`), and each cell of a small
 //! local array that is only subscripted by constants.
 
-use crate::edit::{Replacements, accesses, pin_through_loops, ranges, rebuild};
+use crate::edit::{Reliance, Replacements, accesses, ranges, rebuild};
 use loopmill_affine::{Frame, Gaps, Poly, Sizes, System, walk_scoped};
 use loopmill_ir::{Access, Array, ArrayId, Block, Carried, Kernel, Loop, Merge, Stmt, Storage, Value, Values, walk};
 use std::collections::{BTreeMap, BTreeSet};
@@ -48,16 +48,29 @@ pub fn cells(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
     let size = |array| kernel.view_extents(array, &sizes.known).zip(kernel.length(array, &sizes.known));
     let extents: BTreeMap<ArrayId, (Vec<i64>, i64)> =
         kernel.array_ids().filter_map(|array| Some((array, size(array)?))).collect();
-    let mut relied_on = Vec::new();
+    let free_limits = |array| {
+        let view = kernel[array].view.iter().map(|&extent| Poly::of(&kernel.values, extent));
+        Some((array, (view.collect::<Vec<_>>(), sizes.length(kernel, array)?)))
+    };
+    let free_limits: BTreeMap<_, _> = kernel.array_ids().filter(|_| sizes.is_free()).filter_map(free_limits).collect();
+    let mut relied_on = Reliance::default();
     // The cell is read and written even if the loop never runs, so it must exist.
     let mut exists = |values: &Values, cell: &Access, scope: &[Frame]| {
         let Some((extents, length)) = extents.get(&cell.array).filter(|own| own.0.len() == cell.subscripts.len())
         else {
             return false;
         };
-        relied_on.extend(&cell.subscripts);
+        if let Some((view, length)) = free_limits.get(&cell.array) {
+            let subscripts: Vec<Poly> = cell.subscripts.iter().map(|&at| Poly::of(values, at)).collect();
+            let inner = subscripts[1..].iter().zip(view);
+            let offset =
+                inner.clone().fold(subscripts[0].clone(), |outer, (at, extent)| outer * extent.clone() + at.clone());
+            let limits = inner.chain([(&offset, length)]);
+            return relied_on.takes(limits.map(|(at, extent)| sizes.indexing(values, scope, at, extent)).collect());
+        }
+        relied_on.roots.extend(&cell.subscripts);
         let mut proves = |subscript: &Poly, extent: i64| {
-            relied_on.extend(scope.iter().flat_map(Frame::operands));
+            relied_on.roots.extend(scope.iter().flat_map(Frame::operands));
             System::within(values, &sizes.known, scope).proves_index(subscript, &extent.into())
         };
         let mut axes = cell.subscripts.iter().copied().zip(extents.iter().copied());
@@ -95,7 +108,7 @@ pub fn cells(kernel: &mut Kernel, sizes: &mut Sizes) -> bool {
         out.extend(block.into_iter().chain(stores));
     });
     let Promote { replacements, changed, .. } = pass;
-    pin_through_loops(&kernel.values, &kernel.body, sizes, relied_on);
+    relied_on.record(&kernel.values, &kernel.body, sizes);
     replacements.apply(&mut kernel.values, &mut kernel.body) | changed
 }
 

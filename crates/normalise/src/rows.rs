@@ -3,7 +3,7 @@
 use crate::bounds::reach;
 use crate::edit::ranges;
 use loopmill_affine::{Poly, Sizes, walk_scoped};
-use loopmill_ir::{Diagnostic, Kernel, Known, Rewriter, Scalar, Type, Value};
+use loopmill_ir::{Cmp, Diagnostic, Kernel, Known, Rewriter, Scalar, Type, Value};
 use std::collections::BTreeMap;
 
 /// For a trial that shows how far the accesses reach. The product of three such extents still fits an offset.
@@ -80,7 +80,10 @@ pub fn share_lengths(kernel: &mut Kernel, sizes: &mut Sizes) {
     if shared.is_empty() {
         return;
     }
-    sizes.pin(&kernel.values, shared.iter().flat_map(|&(leaf, first)| [leaf, first]));
+    for &(leaf, first) in &shared {
+        let are_equal = kernel.values.compare(Cmp::Eq, leaf, first);
+        sizes.rely_on_test(&kernel.values, are_equal);
+    }
     let mut rewriter = Rewriter::with(shared);
     rewriter.apply(&mut kernel.values, &mut kernel.body);
     for extent in kernel.arrays.iter_mut().flat_map(|array| &mut array.shape) {

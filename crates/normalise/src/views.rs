@@ -204,21 +204,18 @@ impl Splitter<'_> {
     fn proved(&mut self, offset: &Poly, extent: &Poly, scope: &[Frame]) -> Option<(Poly, Poly)> {
         let (outer, inner) = unwrapped(self.values, offset).divide(extent);
         let usual = self.usual_laps(&inner, extent, scope).unwrap_or(0);
-        for known in [Known::default(), self.sizes.known.clone()] {
-            for laps in [usual, usual - 1, usual + 1].map(Poly::from) {
-                let inner = inner.clone() - extent.clone() * laps.clone();
-                if System::within(self.values, &known, scope).proves_index(&inner, extent) {
-                    if known != Known::default() {
-                        self.sizes.pin(
-                            self.values,
-                            scope.iter().flat_map(Frame::operands).chain(inner.atoms()).chain(extent.atoms()),
-                        );
-                    }
-                    return Some((outer + laps, inner));
-                }
-            }
+        let splits = [usual, usual - 1, usual + 1]
+            .map(|laps| (outer.clone() + laps.into(), inner.clone() - extent.clone() * laps.into()));
+        let is_sure = |inner| System::within(self.values, &Known::default(), scope).proves_index(inner, extent);
+        if let Some(split) = splits.iter().find(|(_, inner)| is_sure(inner)) {
+            return Some(split.clone());
         }
-        None
+        splits.into_iter().find_map(|(outer, inner)| {
+            let conditions = self.sizes.indexing(self.values, scope, &inner, extent)?;
+            let used = scope.iter().flat_map(Frame::operands).chain(inner.atoms()).chain(extent.atoms());
+            self.sizes.rely(self.values, used, conditions);
+            Some((outer, inner))
+        })
     }
 
     /// How many whole extents `inner` holds in the middle of its loops.

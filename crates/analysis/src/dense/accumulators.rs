@@ -5,8 +5,10 @@
 
 use super::assignments::may_touch;
 use crate::dependence::sites;
-use loopmill_affine::{Frame, Poly, Ranges, Sizes, System};
-use loopmill_ir::{Access, Array, Block, Carried, If, Kernel, Known, Loop, Rewriter, Stmt, Storage, Value, walk};
+use loopmill_affine::{Conditions, Frame, Poly, Ranges, Sizes, System};
+use loopmill_ir::{
+    Access, Array, ArrayId, BinOp, Block, Carried, If, Kernel, Known, Loop, Rewriter, Stmt, Storage, Value, walk,
+};
 use std::collections::BTreeSet;
 
 /// Each branch that yields values doubles the statements after it.
@@ -26,17 +28,19 @@ pub(super) fn in_memory(
     looped: &Loop,
     scope: &[Frame],
     keeping: Keeping,
-) -> Option<Stmt> {
+) -> Option<(Stmt, Conditions)> {
     let mut joins = 0;
     walk(&looped.body, &mut |stmt| joins += usize::from(matches!(stmt, Stmt::If(_)) && !stmt.results().is_empty()));
-    let mut pass = Pass { kernel, sizes, keeping };
-    (joins <= MOST_JOINS).then(|| pass.block(vec![Stmt::Loop(looped.clone())], scope))??.pop()
+    let mut pass = Pass { kernel, sizes, keeping, conditions: Conditions::default() };
+    let whole = (joins <= MOST_JOINS).then(|| pass.block(vec![Stmt::Loop(looped.clone())], scope))??.pop()?;
+    Some((whole, pass.conditions))
 }
 
 struct Pass<'a> {
     kernel: &'a mut Kernel,
     sizes: &'a Sizes,
     keeping: Keeping,
+    conditions: Conditions,
 }
 
 impl Pass<'_> {
@@ -132,9 +136,28 @@ impl Pass<'_> {
         if !subscripts.iter().zip(extents).all(|(&at, extent)| ranges.of(&kernel.values, at).indexes(extent)) {
             return None;
         }
-        let shape = extents.map(|extent| kernel.values.index(extent)).to_vec();
+        let mut shape = extents.map(|extent| kernel.values.index(extent)).to_vec();
+        if self.sizes.is_free() {
+            shape = rows_and_columns(kernel, self.sizes, target.array)?.to_vec();
+            for (&at, &extent) in subscripts.iter().zip(&shape) {
+                let [at, extent] = [at, extent].map(|own| Poly::of(&kernel.values, own));
+                let inside = self.sizes.indexing(&kernel.values, scope, &at, &extent)?;
+                self.conditions = std::mem::take(&mut self.conditions).and(inside);
+            }
+        }
         let view = vec![shape[1]];
         let array = Array { name, element, storage: Storage::Local, shape, open: false, view, span: target.span };
         Some(Access::new(kernel.add_array(array), subscripts, target.span))
     }
+}
+
+/// The last two extents of the view of `array`, in free sizes. A short last row counts.
+fn rows_and_columns(kernel: &mut Kernel, sizes: &Sizes, array: ArrayId) -> Option<[Value; 2]> {
+    if let Some(extents) = sizes.extents(kernel, array) {
+        return Some(extents.last_chunk::<2>()?.each_ref().map(|extent| extent.value(&mut kernel.values)));
+    }
+    let [columns] = kernel[array].view[..] else { return kernel[array].view.last_chunk().copied() };
+    let raised = sizes.length(kernel, array)? + Poly::of(&kernel.values, columns) - 1.into();
+    let raised = raised.value(&mut kernel.values);
+    Some([kernel.values.binary(BinOp::Div, raised, columns), columns])
 }

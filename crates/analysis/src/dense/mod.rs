@@ -7,6 +7,7 @@
 
 mod accumulators;
 mod assignments;
+mod hull;
 mod order;
 mod place;
 mod stepwise;
@@ -15,7 +16,7 @@ pub use stepwise::stepwise;
 
 use accumulators::Keeping;
 use assignments::Assignment;
-use loopmill_affine::{Frame, Sizes};
+use loopmill_affine::{Conditions, Frame, Poly, Sizes};
 use loopmill_ir::{Access, Block, Kernel, Loop, Span, Stmt, Value, Values};
 use order::{Member, Order};
 use place::Placed;
@@ -48,8 +49,10 @@ pub struct Dense {
 
 #[derive(Clone, Debug)]
 pub struct Statement {
-    /// It runs at the points of its hull that keep all of these. Both hold at the run's sizes, which are pinned.
+    /// It runs at the points within its bounds that keep all of these.
     pub limits: Vec<Limit>,
+    /// Constants, unless the sizes are free; and the same at the known sizes.
+    pub bounds: [(Value, Value); 3],
     pub hull: Hull,
     /// Loads, and then one store. Copy it with a `Rewriter` that binds the axes.
     pub body: Block,
@@ -63,6 +66,8 @@ pub struct Statement {
 pub struct Limit {
     pub signs: [i64; 3],
     pub constant: i64,
+    /// Stands for `constant` where that changes with free sizes.
+    pub moving: Option<Value>,
 }
 
 /// A statement that gathers into its element what it computes from values of its row and values of its column.
@@ -93,9 +98,22 @@ pub enum Part {
 }
 
 impl Limit {
+    /// The constant, at any sizes.
+    pub fn rest(&self, values: &Values) -> Poly {
+        self.moving.map_or(self.constant.into(), |moving| Poly::of(values, moving))
+    }
+
+    fn axes(&self) -> usize {
+        self.signs.iter().filter(|&&sign| sign != 0).count()
+    }
+
     /// Whether it holds wherever the coordinate along `axis` is greater than the step.
     pub fn keeps_past_step(&self, axis: usize) -> bool {
-        self.signs[axis] == 1 && self.signs[ROW + COLUMN - axis] == 0 && self.signs[STEP] == -1 && self.constant >= -1
+        self.signs[axis] == 1
+            && self.signs[ROW + COLUMN - axis] == 0
+            && self.signs[STEP] == -1
+            && self.constant >= -1
+            && self.moving.is_none()
     }
 }
 
@@ -144,6 +162,8 @@ struct Nest<'a> {
     axes: [Value; 3],
     assignments: Vec<Assignment>,
     placed: Vec<Option<Placed>>,
+    /// Under which the sums fit their new matrices.
+    conditions: Conditions,
 }
 
 /// Assignments that run together. If they are dense: the pivoted axes, and their order within a step.
@@ -151,12 +171,12 @@ type Group<'a> = (Vec<usize>, Option<([bool; 2], Vec<Member<'a>>)>);
 
 impl<'a> Nest<'a> {
     fn of(kernel: &mut Kernel, sizes: &Sizes, looped: &Loop, scope: &'a [Frame], keeping: Keeping) -> Option<Self> {
-        let whole = accumulators::in_memory(kernel, sizes, looped, scope, keeping)?;
+        let (whole, conditions) = accumulators::in_memory(kernel, sizes, looped, scope, keeping)?;
         let assignments = assignments::of(&mut kernel.values, &whole, scope)?;
         let axes = ["row", "column", "step"].map(|name| kernel.values.leaf(loopmill_ir::Type::I64, name));
-        let placed: Vec<_> = assignments.iter().map(|own| place::of(kernel, &sizes.known, own, axes)).collect();
+        let placed: Vec<_> = assignments.iter().map(|own| place::of(kernel, sizes, own, axes)).collect();
         placed.iter().flatten().find(|placed| placed.product.is_some())?;
-        Some(Self { private: whole.as_loop()?.inner_leaves(), whole, scope, axes, assignments, placed })
+        Some(Self { private: whole.as_loop()?.inner_leaves(), whole, scope, axes, assignments, placed, conditions })
     }
 
     fn order<'b>(&'b self, values: &'b Values) -> Order<'b> {
@@ -191,14 +211,19 @@ fn parts(kernel: &mut Kernel, sizes: &mut Sizes, looped: &Loop, scope: &[Frame],
     let (groups, assignments) = (nest.groups(&kernel.values)?, &nest.assignments);
     let used = assignments.iter().flat_map(|own| own.scope.iter().flat_map(Frame::operands));
     let subscripts = assignments.iter().flat_map(Assignment::accesses).flat_map(|(access, _)| &access.subscripts);
-    sizes.pin(&kernel.values, used.chain(subscripts.copied()));
+    sizes.rely(&kernel.values, used.chain(subscripts.copied()), nest.conditions.clone());
     let added = kernel.array_ids().skip(first_added).map(|array| Part::Plain(Stmt::Declare(array)));
     let mut parts: Vec<Part> = added.collect();
     for (members, dense) in groups {
         let own = nest.only(&mut kernel.values, &members)?;
         parts.push(match dense {
             Some((pivoted, members)) => {
-                let statements = members.into_iter().flat_map(|(_, placed)| placed.statements(pivoted)).collect();
+                let mut statements = Vec::new();
+                for (_, placed) in members {
+                    let (own, conditions) = placed.statements(&mut kernel.values, sizes, pivoted)?;
+                    sizes.rely(&kernel.values, [], conditions);
+                    statements.extend(own);
+                }
                 Part::Dense(own, Dense { span: looped.span, axes: nest.axes, pivoted, statements })
             }
             None => Part::Plain(Stmt::Loop(own)),

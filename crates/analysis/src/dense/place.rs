@@ -1,13 +1,12 @@
 //! An assignment in terms of its row, column and step, and the product that it may be.
 
 use super::assignments::{Assignment, is_same_element};
-use super::{COLUMN, Factors, Hull, Limit, Product, ROW, STEP, Statement};
-use loopmill_affine::{Frame, Poly, Ranges};
-use loopmill_ir::{BinOp, Block, Cmp, Kernel, Known, Op, Rewriter, Stmt, Type, UnOp, Value, Values};
+use super::hull::{FAR, around};
+use super::{Factors, Hull, Limit, Product, STEP, Statement};
+use loopmill_affine::{Conditions, Frame, Poly, Ranges, Sizes};
+use loopmill_ir::{Access, BinOp, Block, Cmp, Kernel, Op, Rewriter, Stmt, Type, UnOp, Value, Values};
 use std::collections::BTreeSet;
 
-/// Coordinates stay within this, so that no sum of them overflows.
-const FAR: i64 = 1 << 40;
 /// Each test for inequality doubles a domain's pieces.
 const MOST_PIECES: usize = 4;
 
@@ -21,9 +20,10 @@ pub(super) struct Placed {
     pub slacks: Vec<Vec<Poly>>,
     pub body: Block,
     pub product: Option<Product>,
+    conditions: Conditions,
 }
 
-pub(super) fn of(kernel: &mut Kernel, known: &Known, own: &Assignment, axes: [Value; 3]) -> Option<Placed> {
+pub(super) fn of(kernel: &mut Kernel, sizes: &Sizes, own: &Assignment, axes: [Value; 3]) -> Option<Placed> {
     let values = &mut kernel.values;
     let (outer, &cell) = own.target.subscripts.split_last_chunk::<2>()?;
     let indices: BTreeSet<Value> = own.indices().collect();
@@ -51,38 +51,44 @@ pub(super) fn of(kernel: &mut Kernel, known: &Known, own: &Assignment, axes: [Va
     if !left.is_empty() || step.is_some() && values.leaves(cell).contains(&bindings.last()?.0) {
         return None;
     }
-    let mut domain = Domain { values, known, axes, rewriter: Rewriter::with(bindings), pieces: vec![Vec::new()] };
+    let (rewriter, conditions) = (Rewriter::with(bindings), Conditions::default());
+    let mut domain = Domain { values, sizes, axes, rewriter, pieces: vec![Vec::new()], conditions };
     for (subscript, axis) in cell.into_iter().zip(axes) {
         domain.at_least(subscript, axis, 0)?;
         domain.at_least(axis, subscript, 0)?;
     }
     own.scope.iter().try_for_each(|frame| domain.frame(frame))?;
-    let Domain { pieces, mut rewriter, .. } = domain;
-    let (mut pieces, slacks): (Vec<Vec<Limit>>, _) = pieces.into_iter().map(|own| own.into_iter().unzip()).unzip();
-    pieces.retain(|limits| hull(limits).is_some());
+    let Domain { pieces, mut rewriter, conditions, .. } = domain;
+    let (pieces, slacks): (Vec<Vec<Limit>>, _) = pieces.into_iter().map(|own| own.into_iter().unzip()).unzip();
+    let (pieces, emptiness) = filled(values, sizes, pieces)?;
     // Pieces run in any order and on any thread, so they must not divide the steps of one element among them.
     let timed = |limits: &[Limit]| limits.iter().copied().filter(|limit| limit.signs[STEP] != 0).collect::<Vec<_>>();
-    if pieces.iter().any(|limits| timed(limits) != timed(&pieces[0])) {
+    if pieces.iter().any(|piece| timed(&piece.limits) != timed(&pieces[0].limits)) {
         return None;
     }
     let mut body = rewriter.block(values, &own.body());
     for access in body.iter_mut().filter_map(Stmt::access_mut) {
         access.subscripts.iter_mut().for_each(|subscript| *subscript = Poly::canonical(values, *subscript));
     }
-    let hulls: Vec<Hull> = pieces.iter().filter_map(|limits| hull(limits)).collect();
+    let hulls: Vec<Hull> = pieces.iter().map(|piece| piece.hull).collect();
     let used = if step.is_some() { 3 } else { 2 };
     if hulls.is_empty() || hulls.iter().flat_map(|hull| &hull[..used]).any(|&(lo, hi)| lo < -FAR / 2 || hi > FAR / 2) {
         return None;
     }
     let product = (indices.len() == 3).then(|| product(&kernel.values, &body, axes)).flatten();
-    let product = product.filter(|own| hulls.iter().all(|hull| stays_inside(kernel, known, own, axes, hull)));
-    Some(Placed { cell, step, pieces, slacks, body, product })
+    let inside: Option<Conditions> = product
+        .as_ref()
+        .and_then(|own| pieces.iter().map(|piece| stays_inside(kernel, sizes, own, axes, piece)).collect());
+    let (product, conditions) =
+        (product.filter(|_| inside.is_some()), conditions.and(emptiness).and(inside.unwrap_or_default()));
+    let pieces = pieces.into_iter().map(|piece| piece.limits).collect();
+    Some(Placed { cell, step, pieces, slacks, body, product, conditions })
 }
 
 impl Placed {
     /// The ways in which it may get its step.
     pub fn steps(&self, pivoted: [bool; 2]) -> Vec<Vec<Limit>> {
-        let limit = |signs, constant| Limit { signs, constant };
+        let limit = |signs, constant| Limit { signs, constant, moving: None };
         let at_row = vec![limit([1, 0, -1], 0), limit([-1, 0, 1], 0)];
         let at_column = vec![limit([0, 1, -1], 0), limit([0, -1, 1], 0)];
         match pivoted {
@@ -95,53 +101,50 @@ impl Placed {
         }
     }
 
-    pub fn statements(&self, pivoted: [bool; 2]) -> Vec<Statement> {
+    /// With all that they need of free sizes.
+    pub fn statements(
+        &self,
+        values: &mut Values,
+        sizes: &Sizes,
+        pivoted: [bool; 2],
+    ) -> Option<(Vec<Statement>, Conditions)> {
         let steps = self.steps(pivoted);
         let pieces = self.pieces.iter().flat_map(|piece| steps.iter().map(move |step| [&piece[..], step].concat()));
-        let statement = |mut limits: Vec<Limit>| {
-            let hull = hull(&limits)?;
-            limits.retain(|limit| limit.signs.iter().filter(|&&sign| sign != 0).count() > 1);
-            Some(Statement {
-                limits,
-                hull,
-                body: self.body.clone(),
-                stepped: self.step.is_some(),
-                product: self.product.clone(),
-            })
+        let (pieces, conditions) = filled(values, sizes, pieces.collect())?;
+        let statement = |Piece { mut limits, hull, bounds }| {
+            limits.retain(|limit| limit.axes() > 1);
+            let (body, product) = (self.body.clone(), self.product.clone());
+            Statement { limits, bounds, hull, body, stepped: self.step.is_some(), product }
         };
-        pieces.filter_map(statement).collect()
+        Some((pieces.into_iter().map(statement).collect(), conditions.and(self.conditions.clone())))
     }
 }
 
-/// A box around the points that keep the `limits`; `None` if there plainly are none.
-fn hull(limits: &[Limit]) -> Option<Hull> {
-    let excludes = |a: &Limit, b: &Limit| a.signs == b.signs.map(|sign| -sign) && a.constant + b.constant < 0;
-    let mut hull = [(-FAR, FAR); 3];
-    for limit in (0..4).flat_map(|_| limits) {
-        let most =
-            |axis: usize| limit.signs[axis] * if limit.signs[axis] > 0 { hull[axis].1 - 1 } else { hull[axis].0 };
-        let mosts = [ROW, COLUMN, STEP].map(most);
-        let slack = limit.constant + mosts.iter().sum::<i64>();
-        if slack < 0 || limits.iter().any(|other| excludes(limit, other)) {
-            return None;
-        }
-        for ((lo, hi), (sign, most)) in hull.iter_mut().zip(limit.signs.into_iter().zip(mosts)) {
-            match sign {
-                1 => *lo = (most - slack).max(*lo),
-                -1 => *hi = (slack - most + 1).min(*hi),
-                _ => {}
-            }
+/// The pieces that have points, each with its box; and what keeps the others empty.
+fn filled(values: &mut Values, sizes: &Sizes, pieces: Vec<Vec<Limit>>) -> Option<(Vec<Piece>, Conditions)> {
+    let (mut filled, mut conditions) = (Vec::new(), Conditions::default());
+    for limits in pieces {
+        match around(values, &limits) {
+            Ok((hull, bounds)) => filled.push(Piece { limits, hull, bounds }),
+            Err(gap) => conditions = conditions.and(sizes.keeping(values, &[], [-gap - 1.into()])?),
         }
     }
-    Some(hull)
+    Some((filled, conditions))
+}
+
+struct Piece {
+    limits: Vec<Limit>,
+    hull: Hull,
+    bounds: [(Value, Value); 3],
 }
 
 struct Domain<'a> {
     values: &'a mut Values,
-    known: &'a Known,
+    sizes: &'a Sizes,
     axes: [Value; 3],
     rewriter: Rewriter,
     pieces: Vec<Vec<(Limit, Poly)>>,
+    conditions: Conditions,
 }
 
 impl Domain<'_> {
@@ -199,10 +202,13 @@ impl Domain<'_> {
             let (stride, rest) = slack.linear_in(self.values, axis)?;
             (*sign, slack) = (stride.as_constant().filter(|stride| stride.abs() <= 1)?, rest);
         }
-        slack.atoms().try_for_each(|atom| self.values.evaluate_int(atom, self.known).map(drop))?;
-        let constant = slack.value(self.values);
-        let constant = self.values.evaluate_int(constant, self.known).filter(|own| (-FAR..FAR).contains(own))?;
-        self.pieces.iter_mut().for_each(|piece| piece.push((Limit { signs, constant }, whole.clone())));
+        slack.atoms().try_for_each(|atom| self.values.evaluate_int(atom, &self.sizes.known).map(drop))?;
+        let rest = slack.value(self.values);
+        let constant = self.values.evaluate_int(rest, &self.sizes.known).filter(|own| (-FAR..FAR).contains(own))?;
+        let moving = Some(rest).filter(|_| self.sizes.is_free() && slack.as_constant().is_none());
+        let near = self.sizes.keeping(self.values, &[], [slack.clone() + FAR.into(), Poly::from(FAR) - slack])?;
+        self.conditions = std::mem::take(&mut self.conditions).and(near);
+        self.pieces.iter_mut().for_each(|piece| piece.push((Limit { signs, constant, moving }, whole.clone())));
         Some(())
     }
 }
@@ -239,15 +245,26 @@ fn product(values: &Values, body: &[Stmt], axes: [Value; 3]) -> Option<Product> 
     Some(Product { cell: cell.clone(), sum, next: *next, factors })
 }
 
-/// Whether the factors may be loaded anywhere in `hull`.
-fn stays_inside(kernel: &mut Kernel, known: &Known, product: &Product, axes: [Value; 3], hull: &Hull) -> bool {
-    let mut ranges = Ranges::new(&kernel.values, &kernel.body, known);
-    for (axis, (lo, hi)) in axes.into_iter().zip(*hull) {
-        let (start, bound) = (kernel.values.index(lo), kernel.values.index(hi));
+/// What lets the factors be loaded anywhere in the box of `piece`.
+fn stays_inside(
+    kernel: &mut Kernel,
+    sizes: &Sizes,
+    product: &Product,
+    axes: [Value; 3],
+    piece: &Piece,
+) -> Option<Conditions> {
+    let mut ranges = Ranges::new(&kernel.values, &kernel.body, &sizes.known);
+    for (axis, (start, bound)) in axes.into_iter().zip(piece.bounds) {
         ranges.enter(&kernel.values, axis, start, Some(bound));
     }
-    product.factors.iter().flat_map(|side| &side.loads).filter_map(Stmt::access).all(|access| {
-        let offset = Poly::offset(kernel, access).value(&mut kernel.values);
-        kernel.length(access.array, known).is_some_and(|length| ranges.of(&kernel.values, offset).indexes(length))
-    })
+    let inside = |access: &Access| {
+        let (offset, length) = (Poly::offset(kernel, access), kernel.length(access.array, &sizes.known)?);
+        let value = offset.value(&mut kernel.values);
+        let slacks = [offset.clone(), sizes.length(kernel, access.array)? - offset - 1.into()];
+        ranges
+            .of(&kernel.values, value)
+            .indexes(length)
+            .then(|| sizes.keeping(&kernel.values, ranges.loops(), slacks))?
+    };
+    product.factors.iter().flat_map(|side| &side.loads).filter_map(Stmt::access).map(inside).collect()
 }

@@ -69,7 +69,7 @@ impl Speller<'_> {
 
     fn slack(&self, limit: &Limit) -> Poly {
         let terms = self.nest.axes.into_iter().zip(limit.signs);
-        terms.fold(limit.constant.into(), |sum: Poly, (axis, sign)| sum + Poly::atom(axis) * sign.into())
+        terms.fold(limit.rest(self.values), |sum: Poly, (axis, sign)| sum + Poly::atom(axis) * sign.into())
     }
 
     /// Whether a point can keep all `slacks`, and break one of each of the `broken` lists.

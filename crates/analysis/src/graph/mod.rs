@@ -293,7 +293,7 @@ impl Chain {
 pub(crate) fn find(kernel: &mut Kernel, sizes: &mut Sizes, loops: &BTreeMap<Value, LoopFacts>) -> Vec<Chain> {
     let shapes =
         kernel.values.leaves(kernel.arrays.iter().flat_map(|array| array.shape.iter().chain(&array.view)).copied());
-    let settings = sizes.only(|leaf| !shapes.contains(&leaf));
+    let settings = sizes.only(|leaf| !shapes.contains(&leaf) && !sizes.is_free());
     let mut builder = Builder { values: &mut kernel.values, sizes, settings, loops };
     let mut chains = Vec::new();
     search(&mut builder, &kernel.body, &mut chains);

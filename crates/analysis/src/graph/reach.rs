@@ -4,7 +4,7 @@ use super::assemble::Builder;
 use super::place::Grid;
 use super::{Axis, Field, Reach, Stage, Tap};
 use crate::dependence::{Site, sites};
-use loopmill_affine::{Formula, Frame, Poly, System};
+use loopmill_affine::{Conditions, Formula, Frame, Poly, System};
 use loopmill_ir::{Known, Value};
 use std::collections::HashMap;
 
@@ -54,10 +54,11 @@ impl Builder<'_> {
             |axis: usize| stages.iter().flat_map(|s| &s.taps).any(|tap| tap.reach[axis].is_some_and(|r| r.wraps));
         let periods: Vec<_> = periods.iter().enumerate().map(|(axis, period)| period.filter(|_| wraps(axis))).collect();
         // That each stage keeps within a period was seen at these sizes.
-        for (axis, _) in stages.iter().flat_map(|stage| stage.axes.iter().zip(&periods)).filter(|(_, p)| p.is_some()) {
-            match *axis {
-                Axis::Loop { start, bound, .. } => self.sizes.pin(self.values, [start, bound]),
-                other => self.sizes.pin(self.values, other.coordinate()),
+        for (&axis, period) in stages.iter().flat_map(|stage| stage.axes.iter().zip(&periods)) {
+            let Some(conditions) = period.and_then(|period| self.covers(period, axis)) else { continue };
+            match axis {
+                Axis::Loop { start, bound, .. } => self.sizes.rely(self.values, [start, bound], conditions),
+                other => self.sizes.rely(self.values, other.coordinate(), conditions),
             }
         }
         (fields, periods)
@@ -77,24 +78,25 @@ impl Builder<'_> {
     fn period(&mut self, stages: &[Stage], axis: usize) -> Option<Value> {
         stages.iter().find_map(|stage| match stage.axes[axis] {
             Axis::Loop { start, bound, .. } if self.values.int_of(start) == Some(0) => {
-                stages.iter().all(|stage| self.covers(bound, stage.axes[axis])).then_some(bound)
+                stages.iter().all(|stage| self.covers(bound, stage.axes[axis]).is_some()).then_some(bound)
             }
             _ => None,
         })
     }
 
-    /// Whether `axis` keeps within `0..extent`.
-    fn covers(&mut self, extent: Value, axis: Axis) -> bool {
+    /// What keeps `axis` within `0..extent`, if it is.
+    fn covers(&mut self, extent: Value, axis: Axis) -> Option<Conditions> {
         let of = |value| Poly::of(self.values, value);
         let margins = match axis {
             Axis::Loop { start, bound, .. } => [of(start), of(extent) - of(bound)],
             Axis::Fixed(at) => [of(at), of(extent) - of(at) - 1.into()],
-            Axis::Free => return false,
+            Axis::Free => return None,
         };
-        margins.iter().all(|margin| {
+        let is_inside = margins.iter().all(|margin| {
             let margin = margin.value(self.values);
             self.values.evaluate_int(margin, &self.sizes.known).is_some_and(|margin| margin >= 0)
-        })
+        });
+        is_inside.then(|| self.sizes.keeping(self.values, &[], margins))?
     }
 
     /// How far an offset that depends on the sizes may be. One loop over a whole grid finds its neighbours rows away.
@@ -162,8 +164,9 @@ impl Builder<'_> {
             [0, -usual.signum()].map(|laps| offset.differs_from(&extent.times(laps.into()).plus(usual))).into(),
         );
         let laps = system.allows(&offset.differs_from(&zero.plus(usual)));
-        (roomy && laps && !system.allows(&strays)).then(|| {
-            self.sizes.pin(self.values, [period]);
+        let room = self.sizes.keeping(self.values, &[], [Poly::of(self.values, period) - (2 * usual.abs() + 1).into()]);
+        room.filter(|_| roomy && laps && !system.allows(&strays)).map(|room| {
+            self.sizes.rely(self.values, [period], room);
             Reach { wraps: true, ..Reach::exactly(usual) }
         })
     }

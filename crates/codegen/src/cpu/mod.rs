@@ -10,9 +10,10 @@ mod transpose;
 mod vector;
 
 use crate::expression::c_type;
+use crate::library::{Guard, quoted};
 use crate::printer::{self, Printer};
 use crate::{Generated, HOST_HEADER};
-use loopmill_ir::{ArrayId, Loop, Stmt};
+use loopmill_ir::{ArrayId, Fault, Kernel, Loop, Require, Stmt};
 use loopmill_lower::cpu::{Design, Schedule, Trips};
 
 /// Larger local arrays are allocated, since a thread's stack may be small.
@@ -20,46 +21,81 @@ const LARGEST_ON_STACK: i64 = 16 << 10;
 /// Half a page and a few lines more: successive arrays begin this much further into their pages.
 const SKEW: usize = 2048 + 5 * 4096 + 3 * 64;
 
+/// For a design at fixed sizes, which the runtime loads.
 pub fn generate(design: &Design) -> Generated {
-    let kernel = &design.kernel;
-    let mut printer = Printer::new(kernel, &design.fixed);
-    printer.tables("static const");
-    let mut cpu = Cpu { design, functions: printer.take_text(), needs: lanes::Needs::default() };
+    let mut printer = Printer::new(&design.kernel, &design.fixed);
+    let mut cpu = Cpu::new(design, &mut printer);
     printer.open("void loopmill_kernel(void *const *scalars, void *const *arrays, const lm_host *host)");
     printer.line("lm_running_host = host;");
     printer.scalar_arguments();
-    let arrays = kernel.argument_arrays().into_iter().enumerate();
-    arrays.for_each(|(at, array)| printer.line(format!("{} = arrays[{at}];", pointer(&printer, array, ""))));
-    let call = cpu.outline(&mut printer, &kernel.body, "kernel");
-    printer.line(call.text());
+    cpu.body(&mut printer);
     printer.close();
-    let has_pipeline = design.schedules.values().any(|schedule| matches!(schedule, Schedule::Pipeline(_)));
-    let parts = [
-        "#define _DEFAULT_SOURCE\n",
-        HOST_HEADER,
-        include_str!("support.h"),
-        if cpu.needs.types.is_empty() { "" } else { include_str!("vector.h") },
-        if has_pipeline { include_str!("pipeline.h") } else { "" },
-        &cpu.needs.definitions(design.vector_bytes),
-        &cpu.functions,
-        &printer.take_text(),
-    ];
-    let flags = ["-ftree-vectorize", "-fvect-cost-model=dynamic", "-fpredictive-commoning", "-funswitch-loops"];
-    // For AMD's cores GCC otherwise splits the multiply-adds of a sum, however many sums there are to overlap.
-    let has_tiles =
-        design.schedules.values().any(|own| matches!(own, Schedule::Vector(vector) if vector.trips == Trips::Whole));
-    let flags = flags.into_iter().chain(has_tiles.then_some("--param=avoid-fma-max-bits=0"));
+    let source = cpu.source(&[HOST_HEADER, include_str!("hosted.h")], &printer.take_text());
     let no_wider = match design.vector_bytes {
         16 => Some("-mno-avx2"),
         32 => Some("-mno-avx512f"),
         _ => None,
     };
-    Generated {
-        source: parts.join("\n"),
-        flags: flags.chain(no_wider.filter(|_| cfg!(target_arch = "x86_64"))).map(String::from).collect(),
-        device_source: None,
-        checks: printer.checks,
+    let flags = tuning_flags(design).into_iter().chain(no_wider.filter(|_| cfg!(target_arch = "x86_64")));
+    Generated { source, flags: flags.map(String::from).collect(), device_source: None, checks: printer.checks }
+}
+
+/// For a design with free sizes: C that needs nothing else, has no state, and defines the hidden function
+///
+/// ```c
+/// int symbol(void *const *scalars, void *const *arrays, const long long *rooms, int threads);
+/// ```
+///
+/// That gives 0, having done nothing, unless the scalars pass its [`Guard`]. `rooms` may be null; else it tells for each
+/// array how far subscripts from data may go. A failed check or allocation ends the program with a message.
+pub fn function(design: &Design, symbol: &str) -> (String, Guard) {
+    let (kernel, free) = (&design.kernel, design.free.as_ref().expect("the design has free sizes"));
+    let mut printer = Printer::new(kernel, &design.fixed);
+    let mut cpu = Cpu::new(design, &mut printer);
+    printer.line("__attribute__((visibility(\"hidden\")))");
+    printer
+        .open(format!("int {symbol}(void *const *scalars, void *const *arrays, const long long *rooms, int threads)"));
+    printer.scalar_arguments();
+    printer.define(free.threads, "threads > 1 ? threads : 1");
+    let guard = Guard::print(&mut printer, &free.sizes, "return 0");
+    for (at, array) in kernel.argument_arrays().into_iter().enumerate() {
+        let room = free.sizes.free.as_ref().and_then(|free| free.reaches.get(&array)?.room);
+        room.into_iter().for_each(|room| _ = printer.define(room, &format!("rooms ? rooms[{at}] : INT64_MAX")));
     }
+    for &(leaf, length) in &free.lengths {
+        let length = printer.value(length);
+        printer.define(leaf, &length);
+    }
+    cpu.body(&mut printer);
+    printer.line("return 1;");
+    printer.close();
+    let checks: String =
+        printer.checks.iter().map(|check| format!("{}, ", quoted(&fault_words(kernel, check)))).collect();
+    let words = format!("#define LM_FUNCTION_NAME {}\n#define LM_CHECKS {checks}0\n", quoted(&kernel.name));
+    (cpu.source(&[&words, include_str!("alone.h")], &printer.take_text()), guard)
+}
+
+fn fault_words(kernel: &Kernel, check: &Require) -> String {
+    let what = match check.fault {
+        Fault::OutOfBounds { array, .. } if kernel[array].open => {
+            format!("a subscript lies before `{}`, or runs into another array", kernel[array].name)
+        }
+        Fault::OutOfBounds { array, .. } => format!("a subscript lies outside `{}`", kernel[array].name),
+        Fault::DivisionByZero => "an integer is divided by zero".to_owned(),
+        Fault::Barrier => Fault::BARRIER.0.to_owned(),
+        Fault::Launch => Fault::LAUNCH.0.to_owned(),
+        Fault::Unsuited => "the sizes do not suit this code".to_owned(),
+    };
+    format!("line {}: {what}", check.span.line)
+}
+
+/// What makes GCC's code faster. Another compiler may do without them.
+pub fn tuning_flags(design: &Design) -> Vec<&'static str> {
+    let flags = ["-ftree-vectorize", "-fvect-cost-model=dynamic", "-fpredictive-commoning", "-funswitch-loops"];
+    // For AMD's cores GCC otherwise splits the multiply-adds of a sum, however many sums there are to overlap.
+    let has_tiles =
+        design.schedules.values().any(|own| matches!(own, Schedule::Vector(vector) if vector.trips == Trips::Whole));
+    flags.into_iter().chain(has_tiles.then_some("--param=avoid-fma-max-bits=0")).collect()
 }
 
 /// The declaration of the pointer to `array`.
@@ -93,15 +129,48 @@ impl printer::Schedule for Cpu<'_> {
     }
 }
 
-impl Cpu<'_> {
+impl<'a> Cpu<'a> {
+    fn new(design: &'a Design, printer: &mut Printer) -> Self {
+        printer.tables("static const");
+        Self { design, functions: printer.take_text(), needs: lanes::Needs::default() }
+    }
+
+    /// The rest of the entry function, once its scalars are bound.
+    fn body(&mut self, printer: &mut Printer) {
+        let kernel = &self.design.kernel;
+        let arrays = kernel.argument_arrays().into_iter().enumerate();
+        arrays.for_each(|(at, array)| printer.line(format!("{} = arrays[{at}];", pointer(printer, array, ""))));
+        let call = self.outline(printer, &kernel.body, "kernel");
+        printer.line(call.text());
+    }
+
+    /// The `prelude` defines `lm_fault`.
+    fn source(&self, prelude: &[&str], entry: &str) -> String {
+        let has_pipeline = self.design.schedules.values().any(|schedule| matches!(schedule, Schedule::Pipeline(_)));
+        let parts = [
+            include_str!("support.h"),
+            if self.needs.types.is_empty() { "" } else { include_str!("vector.h") },
+            if has_pipeline { include_str!("pipeline.h") } else { "" },
+            &self.needs.definitions(self.design.vector_bytes),
+            &self.functions,
+            entry,
+        ];
+        [&["#define _DEFAULT_SOURCE\n"], prelude, &parts].concat().join("\n")
+    }
+
     /// Prints a large local array together with the `rest` of its block, after which it is freed.
     fn allocate(&mut self, printer: &mut Printer, array: ArrayId, rest: &[Stmt]) -> usize {
-        let bytes = printer.length(array).saturating_mul(printer.kernel[array].element.bytes() as i64);
-        if bytes <= LARGEST_ON_STACK {
-            return 0;
-        }
+        let (kernel, each) = (printer.kernel, printer.kernel[array].element.bytes() as i64);
+        let bytes = match kernel.length(array, printer.fixed()).map(|length| length.saturating_mul(each)) {
+            Some(..=LARGEST_ON_STACK) => return 0,
+            Some(bytes) => format!("{bytes}ULL"),
+            None => kernel[array]
+                .shape
+                .iter()
+                .fold(each.to_string(), |bytes, &extent| format!("lm_times({bytes}, {})", printer.value(extent))),
+        };
         let skew = array.0 as usize * SKEW % (128 << 10);
-        printer.line(format!("{} = lm_allocate({bytes}ULL, {skew});", pointer(printer, array, "restrict ")));
+        printer.line(format!("{} = lm_allocate({bytes}, {skew});", pointer(printer, array, "restrict ")));
         printer.block(rest, self);
         printer.line(format!("free((char *){} - {skew});", printer.array(array)));
         1 + rest.len()

@@ -23,15 +23,29 @@ impl Call {
 }
 
 impl Cpu<'_> {
+    fn schedule(&self, stmt: &Stmt) -> Option<&Schedule> {
+        self.design.schedules.get(&stmt.as_loop()?.index)
+    }
+
     /// The arrays and leaves that `block` takes from outside.
     fn captures(&self, printer: &Printer, block: &[Stmt]) -> (BTreeSet<ArrayId>, BTreeSet<Value>) {
-        let (mut arrays, mut leaves) =
-            (Kernel::touched_by(block), printer.values.leaves(block.iter().flat_map(Stmt::all_operands)));
+        let mut arrays = Kernel::touched_by(block);
+        let mut used: Vec<Value> = arrays.iter().flat_map(|&array| &printer.kernel[array].view).copied().collect();
+        walk(block, &mut |stmt| {
+            used.extend(stmt.operands());
+            match (stmt, self.schedule(stmt)) {
+                (&Stmt::Declare(array), _) => used.extend(&printer.kernel[array].shape),
+                (_, Some(Schedule::Pipeline(pipeline))) => used.extend(pipeline.sizes()),
+                (_, Some(&Schedule::Threads(threads))) => used.push(threads),
+                _ => {}
+            }
+        });
+        let mut leaves = printer.values.leaves(used);
         arrays.retain(|&array| !matches!(printer.kernel[array].storage, Storage::Table(_)));
         leaves.retain(|&leaf| printer.fixed().get(leaf).is_none());
         walk(block, &mut |stmt| {
             stmt.defines().iter().for_each(|leaf| _ = leaves.remove(leaf));
-            match (stmt, stmt.as_loop().and_then(|looped| self.design.schedules.get(&looped.index))) {
+            match (stmt, self.schedule(stmt)) {
                 (Stmt::Declare(array), _) => _ = arrays.remove(array),
                 (_, Some(Schedule::Pipeline(pipeline))) => {
                     pipeline.window.iter().flatten().chain([&pipeline.strip]).for_each(|leaf| _ = leaves.remove(leaf));
@@ -69,11 +83,12 @@ impl Cpu<'_> {
         Call { name, arguments }
     }
 
-    pub(super) fn threads(&mut self, printer: &mut Printer, looped: &Loop, threads: u32) {
+    pub(super) fn threads(&mut self, printer: &mut Printer, looped: &Loop, threads: Value) {
         // With one part each, a thread meets the data that its cache holds from the loop before.
-        let one_each = looped.bound().and_then(|parts| printer.values.int_of(parts)) == Some(threads.into());
-        if threads > 1 {
-            let schedule = if one_each { "static" } else { "dynamic" };
+        if printer.values.int_of(threads) != Some(1) {
+            let schedule = if looped.bound() == Some(threads) { "static" } else { "dynamic" };
+            printer.hoist(looped.bound());
+            let threads = printer.value(threads);
             printer.line(format!("#pragma omp parallel for num_threads({threads}) schedule({schedule})"));
         }
         printer.open_loop(looped);
@@ -100,17 +115,49 @@ impl Cpu<'_> {
             captured.insert(text.clone(), ty.clone());
             *text = format!("outer->{text}");
         }
-        self.functions += &printer.apart(|printer| driver(printer, &name, pipeline, &calls, &captured));
+        let mut sizes = BTreeMap::new();
+        for size in pipeline.sizes() {
+            let text = printer.value(size);
+            captured.extend(printer.values.int_of(size).is_none().then(|| (text.clone(), "long long ".to_owned())));
+            sizes.insert(size, text);
+        }
+        let described = |owner: &str| {
+            let text =
+                |size| format!("{}{}", if captured.contains_key(&sizes[&size]) { owner } else { "" }, sizes[&size]);
+            let lasts = if sizes.values().any(|text| captured.contains_key(text)) { "" } else { "static " };
+            format!("{lasts}const lm_pipeline pipeline = {};", description(&name, pipeline, text))
+        };
+        self.functions +=
+            &printer.apart(|printer| driver(printer, &name, pipeline, &calls, &captured, &described("outer->")));
+        printer.line(described(""));
         let initials: Vec<&str> = captured.keys().map(String::as_str).chain(["0"]).collect();
         printer.line(format!("const struct {name} captured = {{{}}};", initials.join(", ")));
         let all_sweeps = printer.value(pipeline.all_sweeps);
-        printer.line(format!("lm_run(&{name}_pipeline, {name}_worker, &captured, {all_sweeps});"));
+        printer.line(format!("lm_run(&pipeline, {name}_worker, &captured, {all_sweeps});"));
         printer.close();
     }
 }
 
+/// The initialiser of an `lm_pipeline`.
+fn description(name: &str, pipeline: &Pipeline, text: impl Fn(Value) -> String) -> String {
+    let [along, across] =
+        pipeline.axes.map(|PipelineAxis { first, extent, size, tiles, step_lag, step_turn, wraps, coupled }| {
+            let sizes = [first, extent, size, tiles].map(&text).join(", ");
+            format!("{{{sizes}, {step_lag}, {step_turn}, {wraps}, {coupled}}}")
+        });
+    let (Pipeline { sweeps, depth, stages, .. }, threads) = (pipeline, text(pipeline.threads));
+    format!("{{{name}_stages, {}, {sweeps}, {depth}, {threads}, {{{along}, {across}}}}}", stages.len())
+}
+
 /// Prints the tables and the small functions through which `pipeline.h` runs the stages.
-fn driver(printer: &mut Printer, name: &str, pipeline: &Pipeline, calls: &[Call], captured: &BTreeMap<String, String>) {
+fn driver(
+    printer: &mut Printer,
+    name: &str,
+    pipeline: &Pipeline,
+    calls: &[Call],
+    captured: &BTreeMap<String, String>,
+    described: &str,
+) {
     let members: String = captured.iter().map(|(member, ty)| format!("{ty}{member}; ")).collect();
     printer.line(format!("struct {name} {{ {members}char end; }};\n"));
     let mut stages = Vec::new();
@@ -126,17 +173,12 @@ fn driver(printer: &mut Printer, name: &str, pipeline: &Pipeline, calls: &[Call]
         ));
     }
     printer.line(format!("static const lm_stage {name}_stages[] = {{\n    {}\n}};", stages.join(",\n    ")));
-    let [along, across] =
-        pipeline.axes.map(|PipelineAxis { first, extent, size, tiles, step_lag, step_turn, wraps, coupled }| {
-            format!("{{{first}, {extent}, {size}, {tiles}, {step_lag}, {step_turn}, {wraps}, {coupled}}}")
-        });
-    let Pipeline { sweeps, depth, threads, .. } = pipeline;
-    let numbers = format!("{}, {sweeps}, {depth}, {threads}, {{{along}, {across}}}", calls.len());
-    printer.line(format!("static const lm_pipeline {name}_pipeline = {{{name}_stages, {numbers}}};"));
     let parameters =
         "const void *captured, long long all_sweeps, lm_progress *progress, long long *next, long long end";
     printer.open(format!("static void {name}_worker({parameters})"));
-    printer.line(format!("lm_work(&{name}_pipeline, captured, all_sweeps, progress, next, end);"));
+    printer.line(format!("const struct {name} *outer __attribute__((unused)) = captured;"));
+    printer.line(described);
+    printer.line("lm_work(&pipeline, captured, all_sweeps, progress, next, end);");
     printer.close();
     printer.line("");
 }

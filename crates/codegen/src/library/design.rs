@@ -1,9 +1,10 @@
 //! `design.c`: a kernel's arrays and arguments as tables, and their sizes as functions of its scalars.
 
-use super::{Card, Report, quoted, reach};
+use super::{Card, Report, quoted};
 use crate::expression::{c_type, literal};
 use crate::hls::Role;
 use crate::printer::Printer;
+use loopmill_affine::reach;
 use loopmill_ir::{ArrayId, Known, Value};
 
 const HEAD: &str = r#"/* What the host knows of this kernel. */

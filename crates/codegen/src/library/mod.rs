@@ -1,22 +1,27 @@
 //! The host library of a kernel on a card: C that sizes the arrays, takes them there and back, and starts the kernel.
 //!
+//! [`Direct`] is that of a kernel on the CPU.
+//!
 //! The fixed parts are real files in `host`, and `card.h` there says what each does.
 
-mod design;
-mod flat;
-mod reach;
+macro_rules! fixed {
+    ($($name:literal),*) => { vec![$(($name, include_str!(concat!("host/", $name)).to_owned())),*] };
+}
 
+mod design;
+mod direct;
+mod flat;
+mod guard;
+
+pub use direct::Direct;
 pub use flat::{Entry, flat_entry};
+pub use guard::Guard;
 
 use crate::Generated;
 use crate::expression::c_type;
 use crate::hls::{Interface, Role};
 use loopmill_ir::{ArrayId, Kernel, Known, Type};
 use std::collections::{BTreeMap, BTreeSet};
-
-macro_rules! fixed {
-    ($($name:literal),*) => { vec![$(($name, include_str!(concat!("host/", $name)).to_owned())),*] };
-}
 
 /// A kernel on a card, as its host sees it.
 pub struct Card<'a> {
@@ -91,7 +96,7 @@ impl Card<'_> {
     }
 
     fn core(&self, drivers: &[Driver]) -> Vec<(&'static str, String)> {
-        let mut files = fixed!["call.h", "card.h", "card.c", "copies.c", "file.c"];
+        let mut files = fixed!["call.h", "view.h", "card.h", "card.c", "copies.c", "file.c"];
         files.push(("design.c", design::print(self)));
         for driver in drivers {
             files.extend(match driver {

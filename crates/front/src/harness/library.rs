@@ -50,7 +50,12 @@ pub fn library(outline: &Outline, entry: Function, lowered: &Lowered) -> Option<
     let openmp: String =
         alone.map(|(name, _, answer)| format!("#define {name}(...) ((void)(0, ##__VA_ARGS__), {answer})\n")).collect();
     let source = format!("{openmp}{}\n\n{signature}\n{{\n{body}}}\n", originals.join("\n"));
-    Some(Library { header: excerpts.header(head, &parameters), source, caller: driver(lowered, &AS_WRITTEN) })
+    Some(Library {
+        header: excerpts.header(head, &parameters),
+        source,
+        caller: driver(lowered, &AS_WRITTEN),
+        has_original,
+    })
 }
 
 fn is_shared_static(outline: &Outline, lowered: &Lowered, name: &str) -> bool {

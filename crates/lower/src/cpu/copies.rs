@@ -4,7 +4,7 @@ use super::{Lowering, Schedule};
 use loopmill_affine::Poly;
 use loopmill_analysis::Chain;
 use loopmill_ir::{Access, Block, Span, Stmt, Value};
-use loopmill_plan::cpu::CopyBack;
+use loopmill_plan::cpu::{CopyBack, Region};
 
 impl Lowering<'_> {
     /// What runs before the chain, and what restores the scratch array after it.
@@ -12,8 +12,10 @@ impl Lowering<'_> {
         let (scratch, home, span) = (chain.fields[copy.scratch].array, chain.fields[copy.home].array, chain.span);
         let element = self.kernel[scratch].element;
         let (mut before, mut after) = (Vec::new(), Vec::new());
+        self.rely(copy.conditions.clone());
         for face in faces(copy) {
-            let kept = self.workspace("rim", element, face.iter().map(|(lo, hi)| hi - lo).product(), span);
+            let cells = face.iter().fold(Poly::from(1), |cells, (lo, hi)| cells * (hi.clone() - lo.clone()));
+            let kept = self.sized_workspace("rim", element, cells, span);
             before.push(Stmt::Declare(kept));
             for (block, moves) in
                 [(&mut before, &[(scratch, kept), (home, scratch)][..]), (&mut after, &[(kept, scratch)])]
@@ -21,8 +23,8 @@ impl Lowering<'_> {
                 block.extend(self.over(&face, Vec::new(), span, &mut |this, cell| {
                     let values = &mut this.kernel.values;
                     let along = cell.iter().zip(&face);
-                    let place = along.fold(Poly::default(), |at, (&index, &(lo, hi))| {
-                        at * (hi - lo).into() + Poly::atom(index) - lo.into()
+                    let place = along.fold(Poly::default(), |at, (&index, (lo, hi))| {
+                        at * (hi.clone() - lo.clone()) + Poly::atom(index) - lo.clone()
                     });
                     let place = place.value(values);
                     let access =
@@ -42,13 +44,13 @@ impl Lowering<'_> {
 
     fn over(
         &mut self,
-        region: &[(i64, i64)],
+        region: &[(Poly, Poly)],
         cell: Vec<Value>,
         span: Span,
         body: &mut dyn FnMut(&mut Self, &[Value]) -> Block,
     ) -> Block {
-        let Some((&(lo, hi), inner)) = region.split_first() else { return body(self, &cell) };
-        let range = ("", self.kernel.values.index(lo), self.kernel.values.index(hi));
+        let Some(((lo, hi), inner)) = region.split_first() else { return body(self, &cell) };
+        let range = ("", lo.value(&mut self.kernel.values), hi.value(&mut self.kernel.values));
         let looped = self
             .counted(range, &mut [], span, |this, index, _| this.over(inner, [cell, vec![index]].concat(), span, body));
         self.schedules.insert(looped.index, Schedule::Short);
@@ -57,10 +59,10 @@ impl Lowering<'_> {
 }
 
 /// The rim as boxes that do not overlap.
-fn faces(copy: &CopyBack) -> Vec<Vec<(i64, i64)>> {
+fn faces(copy: &CopyBack) -> Vec<Region> {
     let mut faces = Vec::new();
-    for (axis, (&(lo, hi), &(first, end))) in copy.read.iter().zip(&copy.copied).enumerate() {
-        for side in [(lo, first), (end, hi)].into_iter().filter(|(lo, hi)| lo < hi) {
+    for (axis, ((lo, hi), (first, end))) in copy.read.iter().cloned().zip(copy.copied.iter().cloned()).enumerate() {
+        for side in [(lo, first), (end, hi)].into_iter().filter(|(lo, hi)| lo != hi) {
             faces.push([&copy.copied[..axis], &[side], &copy.read[axis + 1..]].concat());
         }
     }

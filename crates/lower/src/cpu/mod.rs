@@ -11,13 +11,14 @@ mod ranges;
 pub mod rearrange;
 mod sift;
 mod stagger;
+mod teams;
 mod threads;
 
 pub use pipeline::{Pipeline, PipelineAxis, PipelineStage};
 
-use crate::build::{defining, local_array};
+use crate::build::{defining, local_array, sized_array};
 use crate::fixed::compiled_in;
-use loopmill_affine::{Frame, Ranges, Sizes};
+use loopmill_affine::{Conditions, Frame, Poly, Ranges, Sizes};
 use loopmill_analysis::{Analysis, ReduceOp, Role, Scan};
 use loopmill_ir::{
     Access, ArrayId, BinOp, Block, Carried, End, Kernel, Known, Loop, Op, Rewriter, Span, Stmt, Type, Value,
@@ -33,12 +34,24 @@ pub struct Design {
     pub vector_bytes: u32,
     /// By each loop's index. Other loops run as written.
     pub schedules: BTreeMap<Value, Schedule>,
+    pub free: Option<FreeSizes>,
+}
+
+/// For a design that takes its sizes as it runs.
+#[derive(Clone, Debug)]
+pub struct FreeSizes {
+    /// With all that the design relies on.
+    pub sizes: Sizes,
+    /// The leaf for the threads that the caller allows.
+    pub threads: Value,
+    /// Leaves, with what they stand for.
+    pub lengths: Vec<(Value, Value)>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Schedule {
     /// Each trip is a task for one of so many threads. The loop carries nothing.
-    Threads(u32),
+    Threads(Value),
     Vector(VectorLoop),
     /// Independent trips over narrow integers, for the C compiler to put in so many lanes.
     Packed(u32),
@@ -100,7 +113,13 @@ pub fn lower(analysis: &Analysis, plan: &Plan) -> Design {
     // A number of time steps is left out, so that one build serves any.
     let times = plan.chains.iter().filter_map(|tiling| analysis.chains[tiling.chain].time.as_ref());
     let (times, switches) = (times.map(|time| time.index).collect::<Vec<_>>(), switches(analysis));
-    let fixed = compiled_in(analysis, |looped| !times.contains(&looped.index), |leaf| switches.contains(&leaf));
+    let is_free = analysis.sizes.is_free();
+    let fixed = match is_free {
+        true => Known::default(),
+        false => compiled_in(analysis, |looped| !times.contains(&looped.index), |leaf| switches.contains(&leaf)),
+    };
+    let allowed_threads =
+        is_free.then(|| plan.allowed_threads.unwrap_or_else(|| kernel.values.leaf(Type::I64, "threads")));
     let compile_in = Rewriter::with(fixed.iter().map(|(leaf, value)| (leaf, kernel.values.constant(value))));
     let mut lowering = Lowering {
         analysis,
@@ -117,6 +136,9 @@ pub fn lower(analysis: &Analysis, plan: &Plan) -> Design {
         late_stores: false,
         fetching_round: None,
         staggers: BTreeMap::new(),
+        allowed_threads,
+        conditions: Conditions::default(),
+        readable: BTreeMap::new(),
         compile_in,
         kernel,
     };
@@ -128,7 +150,13 @@ pub fn lower(analysis: &Analysis, plan: &Plan) -> Design {
     }
     let body = lowering.block(body);
     lowering.kernel.body = lowering.declared_first(body);
-    Design { kernel: lowering.kernel, fixed, vector_bytes: plan.vectors.bytes, schedules: lowering.schedules }
+    let Lowering { kernel, schedules, conditions, readable, .. } = lowering;
+    let free = allowed_threads.map(|threads| {
+        let mut sizes = analysis.sizes.clone();
+        sizes.rely(&kernel.values, [], conditions);
+        FreeSizes { sizes, threads, lengths: readable.into_values().collect() }
+    });
+    Design { kernel, fixed, vector_bytes: plan.vectors.bytes, schedules, free }
 }
 
 /// The scalars that alone choose between two formulas. Vectors would otherwise compute both.
@@ -164,6 +192,10 @@ struct Lowering<'a> {
     fetching_round: Option<Value>,
     /// By the index of a loop over rows: the cells by which each row trails the one above it.
     staggers: BTreeMap<Value, i64>,
+    /// For free sizes: the leaf for the threads, what the lowering itself relies on, and the lengths that it uses.
+    allowed_threads: Option<Value>,
+    conditions: Conditions,
+    readable: BTreeMap<ArrayId, (Value, Value)>,
 }
 
 impl Lowering<'_> {
@@ -172,7 +204,7 @@ impl Lowering<'_> {
         while let Some(stmt) = rest.next() {
             match stmt {
                 Stmt::Loop(looped) if self.plan.blocked.contains_key(&looped.index) => {
-                    out.extend(self.blocked(&self.plan.blocked[&looped.index]));
+                    out.extend(self.blocked(&self.plan.blocked[&looped.index], looped));
                 }
                 Stmt::Loop(looped) => {
                     let chains = &self.analysis.chains;
@@ -223,6 +255,31 @@ impl Lowering<'_> {
     /// A new local array of `length` elements, which the caller declares.
     fn workspace(&mut self, name: &str, element: Type, length: i64, span: Span) -> ArrayId {
         local_array(&mut self.kernel, name, element, length, span)
+    }
+
+    /// The same for a `length` that the scalars give.
+    fn sized_workspace(&mut self, name: &str, element: Type, length: Poly, span: Span) -> ArrayId {
+        let length = length.value(&mut self.kernel.values);
+        sized_array(&mut self.kernel, name, element, length, span)
+    }
+
+    /// `value`, which the scalars give: a constant, unless the sizes are free.
+    fn sized(&self, value: Value) -> Poly {
+        self.analysis.sizes.poly(&self.kernel.values, value).expect("the plan saw its value")
+    }
+
+    fn rely(&mut self, conditions: Conditions) {
+        self.conditions = std::mem::take(&mut self.conditions).and(conditions);
+    }
+
+    /// How many elements of `array` surely exist.
+    fn readable(&mut self, array: ArrayId) -> Value {
+        let Some(free) = &self.analysis.sizes.free else {
+            return self.kernel.values.index(self.analysis.kernel.length(array, &self.sizes.known).unwrap_or(0));
+        };
+        let Some(reach) = free.reaches.get(&array) else { return self.kernel.length_value(array) };
+        let values = &mut self.kernel.values;
+        self.readable.entry(array).or_insert_with(|| (values.leaf(Type::I64, "length"), reach.sure)).0
     }
 
     fn index_leaf(&mut self, name: &str) -> Value {

@@ -343,21 +343,20 @@ impl Lowering<'_> {
         let worth: BTreeSet<ArrayId> = rows.iter().filter(|(_, offsets)| pays(offsets)).map(|(row, _)| row.0).collect();
         let all: BTreeSet<ArrayId> = rows.keys().map(|row| row.0).collect();
         let mut room = Room { sure: all, tested: BTreeSet::new(), tests: Vec::new() };
-        let values = &mut self.kernel.values;
         for ((array, offset), constants) in rows {
-            let length = self.analysis.kernel.length(array, &self.sizes.known).unwrap_or(0);
+            let (length, values) = (self.readable(array), &mut self.kernel.values);
             let margins =
                 [constants.first().map(|first| first - 3 * lanes), constants.last().map(|last| last + 3 * lanes)];
             for (margin, at_start) in margins.into_iter().flatten().zip([true, false]) {
                 let place = (offset.clone() + Poly::constant(margin)).value(values);
-                if self.ranges.of(values, place).indexes(length) {
+                if values.int_of(length).is_some_and(|length| self.ranges.of(values, place).indexes(length)) {
                     continue;
                 }
                 room.sure.remove(&array);
                 if worth.contains(&array) {
                     let end = if at_start { Some(looped.start) } else { looped.bound() };
                     let place = Rewriter::with(end.map(|end| (looped.index, end))).value(values, place);
-                    let (low, high) = if at_start { (values.index(0), place) } else { (place, values.index(length)) };
+                    let (low, high) = if at_start { (values.index(0), place) } else { (place, length) };
                     room.tests.push(values.compare(Cmp::Le, low, high));
                     room.tested.insert(array);
                 }

@@ -90,25 +90,29 @@ impl Lowering<'_> {
         let (width, span, mut before) = (i64::from(pairs.lanes * pairs.vectors), looped.span, Vec::new());
         let mut widened = BTreeMap::new();
         for &array in &pairs.private {
-            let (own, length) = (self.kernel[array].clone(), self.kernel.length(array, &self.analysis.sizes.known));
-            widened.insert(array, self.workspace(&own.name, own.element, length.unwrap_or(0) * width, span));
+            let (own, length) = (self.kernel[array].clone(), self.analysis.sizes.length(&self.kernel, array));
+            let length = length.unwrap_or_default() * width.into();
+            widened.insert(array, self.sized_workspace(&own.name, own.element, length, span));
         }
         before.extend(widened.values().map(|&array| Stmt::Declare(array)));
         let mut turned = BTreeMap::new();
         for staged in &pairs.staged {
-            let buffer =
-                self.workspace("turned", self.kernel[staged.access.array].element, staged.length * width, span);
+            let (element, (column, length)) = (self.kernel[staged.access.array].element, self.columns(staged));
+            let buffer = self.sized_workspace("turned", element, length * width.into(), span);
+            let trips = staged.loops.iter().map(|&(start, bound)| self.sized(bound) - self.sized(start) - 1.into());
+            let is_read = self.analysis.sizes.keeping(&self.kernel.values, &[], trips);
+            self.rely(is_read.expect("the plan saw that these loops run"));
             before.push(Stmt::Declare(buffer));
-            before.push(self.turned(looped.index, pairs, staged, buffer, (first, few)));
-            turned.insert(staged.result, (buffer, staged.first));
+            before.extend(self.turned(looped.index, pairs, staged, buffer, (first, few)));
+            turned.insert(staged.result, (buffer, column));
         }
         let (kernel, mut body) = (&mut self.kernel, without_declarations(&looped.body));
         walk_mut(&mut body, &mut |stmt| {
             let own = stmt.results().first().and_then(|result| turned.get(result));
             let Some(access) = stmt.access_mut() else { return };
             let (array, at) = match (own, widened.get(&access.array)) {
-                (Some(&(buffer, first)), _) => {
-                    (buffer, Poly::of(&kernel.values, access.subscripts[access.subscripts.len() - 1]) - first.into())
+                (Some((buffer, first)), _) => {
+                    (*buffer, Poly::of(&kernel.values, access.subscripts[access.subscripts.len() - 1]) - first.clone())
                 }
                 (None, Some(&wide)) => (wide, Poly::offset(kernel, access)),
                 (None, None) => return,
@@ -119,6 +123,12 @@ impl Lowering<'_> {
         (before, body)
     }
 
+    /// The first that is read, and how many.
+    fn columns(&self, staged: &Staged) -> (Poly, Poly) {
+        let (start, bound) = (self.sized(staged.along.0), self.sized(staged.along.1));
+        (start.clone() + staged.offset.into(), bound - start)
+    }
+
     /// Copies the `staged` row of each trip of a group into a column of `buffer`.
     fn turned(
         &mut self,
@@ -127,20 +137,26 @@ impl Lowering<'_> {
         staged: &Staged,
         buffer: ArrayId,
         (first, few): (Value, Option<Value>),
-    ) -> Stmt {
+    ) -> Block {
         let (width, span) = (i64::from(pairs.lanes * pairs.vectors), staged.access.span);
+        let (start, length) = self.columns(staged);
+        let [start, length] = [start, length].map(|own| own.value(&mut self.kernel.values));
         let ends = |this: &mut Self, [row, column]: [Value; 2]| {
             let (values, mut from) = (&mut this.kernel.values, staged.access.clone());
             let mut rewriter = Rewriter::with([(index, values.binary(BinOp::Add, first, row))]);
             from.subscripts.pop();
             from.subscripts.iter_mut().for_each(|at| *at = rewriter.value(values, *at));
-            from.subscripts.push(values.binary_int(BinOp::Add, column, staged.first));
+            from.subscripts.push(values.binary(BinOp::Add, column, start));
             let at = (Poly::of(values, column) * width.into() + Poly::of(values, row)).value(values);
             [from, Access::new(buffer, vec![at], span)]
         };
-        let [zero, all, length] = [0, width, staged.length].map(|end| self.kernel.values.index(end));
-        let square = Some(pairs.lanes).filter(|&lanes| few.is_none() && staged.length >= lanes.into());
-        self.transposed([(zero, few.unwrap_or(all)), (zero, length)], square, span, ends)
+        let values = &mut self.kernel.values;
+        let [zero, all, side] = [0, width, pairs.lanes.into()].map(|end| values.index(end));
+        let has_squares = if few.is_none() { values.compare(Cmp::Le, side, length) } else { values.bool(false) };
+        let copy = |this: &mut Self, square| {
+            vec![this.transposed([(zero, few.unwrap_or(all)), (zero, length)], square, span, ends)]
+        };
+        self.either((has_squares, span), &mut [], |this, _| copy(this, Some(pairs.lanes)), |this, _| copy(this, None))
     }
 
     /// Copies rows into columns. `ends` gives the elements from and to which a row's column goes. With `square`, both

@@ -3,7 +3,8 @@
 
 use super::ranges::{Range, only_if};
 use super::{Lowering, Schedule};
-use crate::dense::{Region, stepwise, tightened};
+use crate::dense::{Region, stepwise, tightened, whole};
+use loopmill_affine::Poly;
 use loopmill_analysis::Role;
 use loopmill_analysis::dense::{COLUMN, Dense, ROW, STEP};
 use loopmill_ir::{Access, ArrayId, BinOp, Block, Cmp, If, Kernel, Stmt, Value, walk};
@@ -15,7 +16,7 @@ const PIECE_VECTORS: i64 = 8;
 /// A matrix that the nest writes: one of its elements, its rows and columns, and the copy of the piece.
 struct Matrix {
     element: Access,
-    extents: [i64; 2],
+    extents: [Value; 2],
     copy: ArrayId,
 }
 
@@ -77,7 +78,7 @@ impl Lowering<'_> {
         let in_panel = [nest.axes[ROW + COLUMN - free], nest.axes[STEP]];
         let matrix = |array| {
             let mut accesses = body.iter().filter_map(Stmt::access).filter(|access| access.array == array);
-            let (element, known) = (accesses.clone().next()?.clone(), &self.analysis.sizes.known);
+            let element = accesses.clone().next()?.clone();
             let (plane, _) = element.subscripts.split_last_chunk::<2>()?;
             let is_placed = accesses.all(|access| {
                 access.subscripts.split_last_chunk::<2>().is_some_and(|(own, cell)| {
@@ -85,13 +86,36 @@ impl Lowering<'_> {
                     own == plane && (is_inside || nest.pivoted[free] && in_panel.contains(&cell[free]))
                 })
             });
-            let extents = self.kernel.view_extents(array, known)?;
-            let is_full = self.kernel.length(array, known) == extents.iter().copied().reduce(i64::saturating_mul);
             let ty = self.kernel[array].element;
-            let extents = *extents.last_chunk().filter(|_| is_placed && is_full && matches!(ty.bytes(), 4 | 8))?;
+            let extents = (is_placed && matches!(ty.bytes(), 4 | 8)).then(|| self.existing(nest, &element, free))??;
             Some(Matrix { copy: self.workspace("piece", ty, plan.panel * size, nest.span), element, extents })
         };
         Kernel::written_by(&body).into_iter().map(matrix).collect()
+    }
+
+    /// The rows and columns of the matrix of `element` that may be copied. They hold all that `nest` touches of it.
+    fn existing(&mut self, nest: &Dense, element: &Access, free: usize) -> Option<[Value; 2]> {
+        let (kernel, sizes, array) = (&mut self.kernel, &self.analysis.sizes, element.array);
+        if !sizes.is_free() {
+            let extents = kernel.view_extents(array, &sizes.known)?;
+            let is_full = kernel.length(array, &sizes.known) == extents.iter().copied().reduce(i64::saturating_mul);
+            return Some(extents.last_chunk().filter(|_| is_full)?.map(|extent| kernel.values.index(extent)));
+        }
+        let (all, mut corner, mut slacks) = (whole(&mut kernel.values, nest), element.clone(), Vec::new());
+        let ends = [ROW, COLUMN].map(|axis| {
+            let steps = Poly::of(&kernel.values, all[if axis == free { axis } else { STEP }].1);
+            Poly::extreme(&mut kernel.values, BinOp::Max, all[axis].1, steps)
+        });
+        let lasts = ends.map(|end| kernel.values.binary_int(BinOp::Sub, end, 1));
+        corner.subscripts.splice(element.subscripts.len() - 2.., lasts);
+        let (of, offset) = (|value| Poly::of(&kernel.values, value), Poly::offset(kernel, &corner));
+        slacks.extend(all.map(|(start, _)| of(start)));
+        slacks
+            .extend(kernel[array].view.iter().rev().zip(ends.iter().rev()).map(|(&extent, &end)| of(extent) - of(end)));
+        slacks.push(sizes.length(kernel, array)? - offset - 1.into());
+        let conditions = sizes.keeping(&kernel.values, &self.scope, slacks)?;
+        self.rely(conditions);
+        Some(ends)
     }
 
     /// Copies the part of `region` that lies in `matrix` to its `place`, or `back`.
@@ -106,7 +130,7 @@ impl Lowering<'_> {
         let (values, span) = (&mut self.kernel.values, plan.nest.span);
         let mut ranges: [Range; 2] = [ROW, COLUMN].map(|axis| {
             let (lo, hi) = region[axis];
-            (values.binary_int(BinOp::Max, lo, 0), values.binary_int(BinOp::Min, hi, matrix.extents[axis]))
+            (values.binary_int(BinOp::Max, lo, 0), values.binary(BinOp::Min, hi, matrix.extents[axis]))
         });
         // The rows of the source come first, and those of a turned copy are the matrix's columns.
         let is_turned = back && free == ROW;

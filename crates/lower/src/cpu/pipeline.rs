@@ -5,18 +5,20 @@
 
 use super::ranges::only_if;
 use super::{Lowering, Schedule};
-use crate::build::with_results;
+use crate::build::{rounded_up, with_results};
 use loopmill_affine::Poly;
 use loopmill_analysis::{Axis, Chain, Reduction, Role, Stage};
 use loopmill_ir::{Access, ArrayId, BinOp, Block, Carried, Cmp, End, Loop, Rewriter, Stmt, Value, walk_mut};
-use loopmill_plan::cpu::{CopyBack, Cut, Skew, Tiling, Touches, stagger};
+use loopmill_plan::cpu::{CopyBack, Cut, Even, Skew, Tiling, Touches, stagger};
 use std::collections::BTreeMap;
 
 const BATCH_ROUNDS: i64 = 2048;
+/// More threads than were planned for make a strip no narrower than this many vectors, or than twice its skew.
+const NARROWEST_VECTORS: i64 = 32;
 
 #[derive(Clone, Debug)]
 pub struct Pipeline {
-    pub threads: u32,
+    pub threads: Value,
     pub depth: u32,
     /// The sweeps of one trip of the loop, and a leaf-free or run-time count of all that are to be made.
     pub sweeps: u32,
@@ -29,13 +31,20 @@ pub struct Pipeline {
     pub strip: Value,
 }
 
+impl Pipeline {
+    /// What it needs beside the operands of its loop. They are constants unless the sizes are free.
+    pub fn sizes(&self) -> impl Iterator<Item = Value> {
+        self.axes.into_iter().flat_map(|axis| [axis.first, axis.extent, axis.size, axis.tiles]).chain([self.threads])
+    }
+}
+
 /// An axis that is not cut has one tile of one cell, which its stages ignore.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct PipelineAxis {
-    pub first: i64,
-    pub extent: i64,
-    pub size: i64,
-    pub tiles: i64,
+    pub first: Value,
+    pub extent: Value,
+    pub size: Value,
+    pub tiles: Value,
     pub step_lag: i64,
     pub step_turn: i64,
     pub wraps: bool,
@@ -135,20 +144,25 @@ impl Lowering<'_> {
             let sweep = (at / chain.stages.len() * chain.sweeps() + before) as u32;
             stages.push(PipelineStage { sweep, lag: [0; 2], turn: [0; 2] });
         }
-        let mut axes = [PipelineAxis { extent: 1, size: 1, tiles: 1, ..PipelineAxis::default() }; 2];
+        let ([first, one], (step_lag, step_turn, wraps, coupled)) =
+            ([0, 1].map(|own| self.kernel.values.index(own)), Default::default());
+        let mut axes =
+            [PipelineAxis { first, extent: one, size: one, tiles: one, step_lag, step_turn, wraps, coupled }; 2];
+        let work = match chain.statements_in(&self.analysis.kernel.body) {
+            [Stmt::Loop(time)] if chain.time.is_some() && !tiling.shares_steps => &time.body,
+            all => all,
+        };
+        let threads = self.team(tiling.threads, tiling.worth, work);
         // A pass that is no whole number of steps may begin in the middle of one.
         let steps = i64::from(tiling.depth.div_ceil(sweeps) + u32::from(!tiling.depth.is_multiple_of(sweeps)));
         for (at, cut) in cuts(tiling) {
             let skew = Skew::of(self.analysis, chain, &touches, cut).expect("the plan was checked");
-            let (values, known) = (&self.analysis.kernel.values, &self.analysis.sizes.known);
-            let (lo, hi) = chain.range(cut.axis, values, known).expect("only known extents are cut");
-            let period = chain.periods[cut.axis].and_then(|period| values.evaluate_int(period, known));
-            let first = if period.is_some() { 0 } else { lo - lo.rem_euclid(cut.grain.into()) };
-            let (extent, size) = (period.unwrap_or(hi - first).max(1), i64::from(cut.size));
-            let tiles = (extent + skew.span(steps) + size - 1) / size;
+            let (first, extent) = self.extent(chain, cut);
+            let size = self.size(cut, extent, skew.span(tiling.depth.div_ceil(sweeps).into()), threads);
+            let all = self.plus(extent, skew.span(steps));
+            let (tiles, wraps) = (self.divided_up(all, size), chain.periods[cut.axis].is_some());
             let Skew { step_lag, step_turn, coupled, .. } = skew;
-            axes[at] =
-                PipelineAxis { first, extent, size, tiles, step_lag, step_turn, wraps: period.is_some(), coupled };
+            axes[at] = PipelineAxis { first, extent, size, tiles, step_lag, step_turn, wraps, coupled };
             for (stage, (&lag, &turn)) in stages.iter_mut().zip(skew.lags.iter().zip(&skew.turns)) {
                 (stage.lag[at], stage.turn[at]) = (lag, turn);
             }
@@ -163,14 +177,55 @@ impl Lowering<'_> {
         };
         let mut partials = BTreeMap::new();
         for (carried, reduction) in reductions {
+            let length = Poly::of(&self.kernel.values, axes[1].tiles) * batch.into();
             partials.insert(
                 carried.result,
-                (self.workspace("partial", reduction.ty, batch * axes[1].tiles, chain.span), *reduction),
+                (self.sized_workspace("partial", reduction.ty, length, chain.span), *reduction),
             );
         }
-        let pipeline =
-            Pipeline { threads: tiling.threads, depth: tiling.depth, sweeps, all_sweeps, axes, stages, window, strip };
+        let pipeline = Pipeline { threads, depth: tiling.depth, sweeps, all_sweeps, axes, stages, window, strip };
         Frame { chain, tiling, copy, phases, pipeline, partials, batch }
+    }
+
+    /// Where the tiles along the axis of `cut` begin, and how many cells they cover.
+    fn extent(&mut self, chain: &Chain, cut: Cut) -> (Value, Value) {
+        let range = |stage: &Stage| match stage.axes[cut.axis] {
+            Axis::Loop { start, bound, .. } => (self.sized(start), self.sized(bound)),
+            Axis::Fixed(at) => (self.sized(at), self.sized(at) + 1.into()),
+            Axis::Free => unreachable!("only known extents are cut"),
+        };
+        let ranges: Vec<(Poly, Poly)> = match chain.periods[cut.axis] {
+            Some(period) => vec![(Poly::default(), self.sized(period))],
+            None => chain.stages.iter().map(range).collect(),
+        };
+        let values = &mut self.kernel.values;
+        let (mut lo, mut hi) = (ranges[0].0.value(values), ranges[0].1.value(values));
+        for (start, bound) in ranges {
+            (lo, hi) = (Poly::extreme(values, BinOp::Min, lo, start), Poly::extreme(values, BinOp::Max, hi, bound));
+        }
+        // A grain is a power of two.
+        let first = values.binary_int(BinOp::And, lo, -i64::from(cut.grain));
+        let extent = values.binary(BinOp::Sub, hi, first);
+        (first, values.binary_int(BinOp::Max, extent, 1))
+    }
+
+    /// Of a tile of `cut`, whose stages trail each other by `lag`.
+    fn size(&mut self, cut: Cut, extent: Value, lag: i64, threads: Value) -> Value {
+        let Some(Even { widest, multiple }) = cut.even else { return self.kernel.values.index(cut.size.into()) };
+        let (all, widest) = (self.plus(extent, lag), self.kernel.values.binary_int(BinOp::Mul, threads, widest.into()));
+        let each = self.divided_up(all, widest);
+        let count = self.binary(BinOp::Mul, each, threads);
+        let (size, values) = (self.divided_up(all, count), &mut self.kernel.values);
+        let narrowest = (2 * lag).max(if cut.grain > 1 { NARROWEST_VECTORS * i64::from(cut.grain) } else { 1 });
+        let size = values.binary_int(BinOp::Max, size, narrowest.min(cut.size.into()));
+        let multiples = rounded_up(values, size, multiple.into());
+        values.binary_int(BinOp::Mul, multiples, multiple.into())
+    }
+
+    fn divided_up(&mut self, count: Value, size: Value) -> Value {
+        let values = &mut self.kernel.values;
+        let raised = (Poly::of(values, count) + Poly::of(values, size) - 1.into()).value(values);
+        values.binary(BinOp::Div, raised, size)
     }
 
     /// Runs the stages of the steps `first..end`, after setting up their partial results.
@@ -204,7 +259,7 @@ impl Lowering<'_> {
     /// Starts every partial result of `carried`: from nothing, or from its real beginning if it is gathered in order.
     fn cleared(&mut self, frame: &Frame, carried: &Carried, first: Value, steps: Value) -> Stmt {
         let ((partials, reduction), span) = (frame.partials[&carried.result], frame.chain.span);
-        let (zero, strips) = (self.kernel.values.index(0), self.kernel.values.index(frame.pipeline.axes[1].tiles));
+        let (zero, strips) = (self.kernel.values.index(0), frame.pipeline.axes[1].tiles);
         let is_ordered = self.is_ordered(frame, carried.result);
         Stmt::Loop(self.counted(("strip", zero, strips), &mut [], span, |this, strip, _| {
             let looped = this.counted(("slot", zero, steps), &mut [], span, |this, slot, _| {

@@ -6,7 +6,7 @@ use super::{Lowering, Schedule, Trips, VectorLoop};
 use crate::dense::{Region, clipped, holds_throughout, over, points, tightened};
 use loopmill_affine::Poly;
 use loopmill_analysis::dense::{COLUMN, Factors, Limit, Product, ROW, STEP, Statement};
-use loopmill_ir::{Access, ArrayId, BinOp, Block, Cmp, If, Rewriter, Span, Stmt, Value, walk};
+use loopmill_ir::{Access, ArrayId, BinOp, Block, Cmp, If, Rewriter, Span, Stmt, Value, Values, walk};
 use loopmill_plan::cpu::Blocking;
 use std::collections::BTreeSet;
 
@@ -20,6 +20,7 @@ pub(super) struct Packed<'a> {
     product: &'a Product,
     /// An array for each factor of the rows, and for each of the columns.
     pub arrays: [Vec<ArrayId>; 2],
+    threads: Value,
     span: Span,
 }
 
@@ -45,25 +46,30 @@ impl Packed<'_> {
 }
 
 impl Lowering<'_> {
-    pub(super) fn packed<'p>(&mut self, plan: &'p Blocking, statement: &'p Statement) -> Option<Packed<'p>> {
-        let (product, span, threads) = (statement.product.as_ref()?, plan.nest.span, self.threads_here(plan.threads));
+    pub(super) fn packed<'p>(
+        &mut self,
+        plan: &'p Blocking,
+        statement: &'p Statement,
+        threads: Value,
+    ) -> Option<Packed<'p>> {
+        let (product, span) = (statement.product.as_ref()?, plan.nest.span);
         let arrays = [ROW, COLUMN].map(|side| {
-            let length = Packed::room(plan, side) * i64::from(threads);
-            let array = |&factor: &Value| self.workspace("packed", self.kernel.values.ty(factor), length, span);
+            let length = Poly::of(&self.kernel.values, threads) * Packed::room(plan, side).into();
+            let array =
+                |&factor: &Value| self.sized_workspace("packed", self.kernel.values.ty(factor), length.clone(), span);
             product.factors[side].values.iter().map(array).collect()
         });
-        Some(Packed { plan, statement, product, arrays, span })
+        Some(Packed { plan, statement, product, arrays, threads, span })
     }
 
     /// The share of `region` that is `thread`'s. Blocks of rows are dealt out in turn, which also evens out a triangle.
     pub(super) fn product(&mut self, packed: &Packed, region: Region, thread: Value) -> Block {
-        let (plan, span, threads) = (packed.plan, packed.span, i64::from(self.threads_here(packed.plan.threads)));
+        let (plan, span, threads) = (packed.plan, packed.span, packed.threads);
         let values = &mut self.kernel.values;
         let mut region = tightened(values, packed.statement, region);
         let [height, width, _] = region.map(|(lo, hi)| values.binary(BinOp::Sub, hi, lo));
-        let fewer = (1..=threads.isqrt()).rfind(|parts| threads % parts == 0).unwrap_or(1);
-        let (twice, few, many) =
-            (values.binary_int(BinOp::Mul, height, 2), values.index(fewer), values.index(threads / fewer));
+        let (twice, few) = (values.binary_int(BinOp::Mul, height, 2), smaller_factor(values, threads));
+        let many = values.binary(BinOp::Div, threads, few);
         let is_wide = values.compare(Cmp::Lt, twice, width);
         let (down, across) = (values.select(is_wide, few, many), values.select(is_wide, many, few));
         let (turn, part) = (values.binary(BinOp::Rem, thread, down), values.binary(BinOp::Div, thread, down));
@@ -320,4 +326,16 @@ impl Lowering<'_> {
         }
         over(lane, (self.kernel.values.index(0), self.kernel.values.index(lanes)), body, span)
     }
+}
+
+/// Of the two nearest whose product is `threads`.
+fn smaller_factor(values: &mut Values, threads: Value) -> Value {
+    let most = values.int_of(threads).map_or(16, i64::isqrt);
+    (2..=most).fold(values.index(1), |factor, tried| {
+        let (left, zero, square) =
+            (values.binary_int(BinOp::Rem, threads, tried), values.index(0), values.index(tried * tried));
+        let (divides, is_smaller) = (values.compare(Cmp::Eq, left, zero), values.compare(Cmp::Le, square, threads));
+        let (suits, tried) = (values.binary(BinOp::And, divides, is_smaller), values.index(tried));
+        values.select(suits, tried, factor)
+    })
 }

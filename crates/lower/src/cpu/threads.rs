@@ -12,22 +12,28 @@ const ROW_GRAIN: i64 = 64;
 
 impl Lowering<'_> {
     pub(super) fn shared(&mut self, mut looped: Loop, sharing: Sharing) -> Block {
-        let (start, span, parts) = (looped.start, looped.span, i64::from(sharing.parts));
+        let (start, span, zero) = (looped.start, looped.span, self.kernel.values.index(0));
+        let threads = self.team(sharing.threads, sharing.worth, &[Stmt::Loop(looped.clone())]);
+        let count = self.kernel.values.binary_int(BinOp::Mul, threads, (sharing.parts / sharing.threads).into());
         let bound = looped.bound().expect("only counted loops are shared");
         self.sample_loop(looped.index, start, bound);
         let ops: Vec<ReduceOp> =
             self.roles[&looped.index].reductions().iter().filter_map(|reduction| reduction.op).collect();
         let whole = looped.carried.clone();
-        let is_long = self.trips.get(&looped.index).is_some_and(|&trips| trips >= 4 * ROW_GRAIN * parts);
+        let is_long =
+            self.trips.get(&looped.index).is_some_and(|&trips| trips >= 4 * ROW_GRAIN * i64::from(sharing.parts));
         let grain = if is_long { ROW_GRAIN } else { 1 };
         let values = &mut self.kernel.values;
-        let rounded = (Poly::of(values, bound) - Poly::of(values, start) + (parts * grain - 1).into()).value(values);
-        let grains = values.binary_int(BinOp::Div, rounded, parts * grain);
+        let (unit, parts) = (values.binary_int(BinOp::Mul, count, grain), Poly::of(values, count));
+        let rounded =
+            (Poly::of(values, bound) - Poly::of(values, start) + Poly::of(values, unit) - 1.into()).value(values);
+        let grains = values.binary(BinOp::Div, rounded, unit);
         let grains = values.binary_int(BinOp::Max, grains, 0);
         let length = values.binary_int(BinOp::Mul, grains, grain);
-        let (zero, count) = (values.index(0), values.index(parts));
-        let partials: Vec<_> =
-            whole.iter().map(|c| self.workspace("partial", self.kernel.values.ty(c.current), parts, span)).collect();
+        let partials: Vec<_> = whole
+            .iter()
+            .map(|c| self.sized_workspace("partial", self.kernel.values.ty(c.current), parts.clone(), span))
+            .collect();
         let tasks = self.counted(("part", zero, count), &mut [], span, |this, part, _| {
             let offset = this.binary(BinOp::Mul, part, length);
             let first = this.binary(BinOp::Add, start, offset);
@@ -47,12 +53,12 @@ impl Lowering<'_> {
             this.in_thread = false;
             this.declared_first(body)
         });
-        self.schedules.insert(tasks.index, Schedule::Threads(sharing.threads));
+        self.schedules.insert(tasks.index, Schedule::Threads(threads));
         let mut block: Block =
             partials.iter().map(|&partial| Stmt::Declare(partial)).chain([Stmt::Loop(tasks)]).collect();
         let sources: Vec<_> = partials.into_iter().zip(ops).collect();
         for (carried, source) in whole.iter().zip(sources) {
-            block.push(self.gathered(source, (zero, 1, parts), carried.initial, carried.result, span));
+            block.push(self.gathered(source, (zero, 1, count), carried.initial, carried.result, span));
         }
         block
     }
@@ -61,12 +67,12 @@ impl Lowering<'_> {
     pub(super) fn gathered(
         &mut self,
         (partials, op): (ArrayId, ReduceOp),
-        (first, stride, count): (Value, i64, i64),
+        (first, stride, count): (Value, i64, Value),
         initial: Value,
         result: Value,
         span: Span,
     ) -> Stmt {
-        let (zero, count) = (self.kernel.values.index(0), self.kernel.values.index(count));
+        let zero = self.kernel.values.index(0);
         let mut looped = self.counted(("part", zero, count), &mut [initial], span, |this, part, total| {
             let values = &mut this.kernel.values;
             let at = (Poly::of(values, first) + Poly::atom(part) * stride.into()).value(values);

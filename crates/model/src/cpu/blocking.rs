@@ -1,5 +1,6 @@
 //! Sizes the blocks of a dense nest: a tile of sums for the registers, and the packed columns for the second-level cache.
 
+use loopmill_analysis::Analysis;
 use loopmill_analysis::dense::{COLUMN, Dense, Product, ROW, STEP};
 use loopmill_device::Cpu;
 use loopmill_ir::Kernel;
@@ -32,7 +33,7 @@ fn width(kernel: &Kernel, product: &Product) -> u32 {
 
 /// With the steps of a block `forced`, its other extents shrink alike.
 pub(super) fn choose(
-    kernel: &Kernel,
+    analysis: &Analysis,
     nest: Dense,
     cpu: &Cpu,
     vectors: &Vectors,
@@ -40,22 +41,27 @@ pub(super) fn choose(
     threads: u32,
 ) -> Blocking {
     let most = |count: &dyn Fn(&Product) -> i64| nest.products().map(|(_, product)| count(product)).max().unwrap_or(1);
-    let bytes = most(&|product| width(kernel, product).into());
+    let bytes = most(&|product| width(&analysis.kernel, product).into());
     let [left, right] = [ROW, COLUMN].map(|side| most(&|product| product.factors[side].values.len() as i64));
     let lanes = vectors.lanes.unwrap_or(vectors.bytes / bytes as u32);
     let registers = if vectors.bytes == 64 { 32 } else { 16 };
     let rows = ((registers - 2 * right - left - 1) / 2).clamp(1, 12);
-    let (width, extent) = (2 * i64::from(lanes), |axis| nest.range(axis).1 - nest.range(axis).0);
+    let width = 2 * i64::from(lanes);
+    // Free sizes may outgrow a nest that is known to be smaller than a block.
+    let evenly = |axis, most: i64, grain| {
+        let extent = nest.range(axis).1 - nest.range(axis).0;
+        evenly(if analysis.sizes.is_free() { extent.max(most) } else { extent }, most, grain)
+    };
     let most_steps = forced.map_or(STEPS, i64::from);
     let panel = if forced.is_some() { (most_steps / 4).clamp(1, PANEL) } else { PANEL };
     let steps = match nest.pivoted {
-        [false, false] => evenly(extent(STEP), most_steps, 1),
+        [false, false] => evenly(STEP, most_steps, 1),
         _ => panel << (most_steps / panel).ilog2(),
     };
     let fitting = (CACHE_SHARE * cpu.l2_bytes as f64) as i64 / (steps * bytes * right);
     let [tall, wide] = if forced.is_some() { [most_steps; 2] } else { [TILES_OF_ROWS * rows, fitting] };
-    let block = [evenly(extent(ROW), tall, rows), evenly(extent(COLUMN), wide, width), steps];
-    Blocking { nest, threads, lanes, rows, vectors: 2, block, panel }
+    let block = [evenly(ROW, tall, rows), evenly(COLUMN, wide, width), steps];
+    Blocking { nest, threads, worth: None, lanes, rows, vectors: 2, block, panel }
 }
 
 /// A multiple of `grain` that cuts `extent` into equal pieces of about `most` or less.

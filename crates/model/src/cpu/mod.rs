@@ -14,7 +14,7 @@ use loopmill_analysis::{Analysis, LoopFacts, analyse};
 use loopmill_device::Cpu;
 use loopmill_ir::{Diagnostic, Loop, Stmt, walk};
 use loopmill_lower::dense::separate;
-use loopmill_plan::cpu::{Plan, Sharing, Vectors};
+use loopmill_plan::cpu::{Blocking, Plan, Sharing, Tiling, Vectors};
 use loopmill_plan::{Level, Settings};
 use rearrange::Rearranger;
 use std::collections::BTreeMap;
@@ -29,6 +29,8 @@ const UNKNOWN_TRIPS: f64 = 8.0;
 const UNEVEN_PARTS: u32 = 8;
 /// How many times faster than its plain vectors a blocked nest is, and so the more work it needs for a thread.
 const BLOCKED_GAIN: f64 = 16.0;
+/// With free sizes, a nest that has this share of a thread's work is ready for threads, should it get more.
+const READY_FROM: f64 = 0.01;
 const MOST_BLOCK: u32 = 4096;
 const MOST_LANES: u32 = 32;
 const MOST_THREADS: u32 = 1024;
@@ -72,16 +74,18 @@ pub fn choose(analysis: &Analysis, cpu: &Cpu, settings: &Settings) -> Result<Pla
         sifts: settings.allows(settings.sift, Level::Advanced),
         refines: settings.allows(settings.refine, Level::Advanced) && !settings.exact,
     };
-    let threads = settings.units.unwrap_or(if as_written { 1 } else { cpu.cores.max(1) });
+    let threads =
+        settings.units.unwrap_or(if as_written { 1 } else { cpu.cores.max(1 + u32::from(analysis.sizes.is_free())) });
     let (mut kernel, mut sizes) = (analysis.kernel.clone(), analysis.sizes.clone());
     let dense = match settings.block.map_or(advanced, |steps| steps > 1) {
         true => separate(&mut kernel, &mut sizes, &|_, nest| settings.block.is_some() || blocking::pays(nest)),
         false => BTreeMap::new(),
     };
     let body = kernel.body.clone();
-    let mut rearranger = Rearranger { analysis, settings, threads, kernel, sizes, notes: Vec::new() };
+    let mut rearranger =
+        Rearranger { analysis, settings, threads, kernel, sizes, notes: Vec::new(), allowed_threads: None };
     rearranger.kernel.body = rearranger.block(&body, &[], false);
-    let Rearranger { kernel, sizes, notes, .. } = rearranger;
+    let Rearranger { kernel, sizes, notes, allowed_threads, .. } = rearranger;
     let rearranged = (!(dense.is_empty() && notes.is_empty())).then(|| Box::new(analyse(kernel, sizes)));
     debug_assert!(
         rearranged.iter().all(|own| own.kernel.verify().is_ok()),
@@ -96,14 +100,13 @@ pub fn choose(analysis: &Analysis, cpu: &Cpu, settings: &Settings) -> Result<Pla
         shared: BTreeMap::new(),
         chains: Vec::new(),
         blocked: BTreeMap::new(),
+        allowed_threads: allowed_threads.filter(|_| rearranged.is_some()),
     };
     let mut chooser = Chooser { analysis, cpu, settings, threads, plan, obstacle: None };
     for (index, nest) in dense {
-        let threads = chooser.threads_for(work(&analysis.loops[&index]) / BLOCKED_GAIN);
-        chooser
-            .plan
-            .blocked
-            .insert(index, blocking::choose(&analysis.kernel, nest, cpu, &vectors, settings.block, threads));
+        let share = work(&analysis.loops[&index]) / BLOCKED_GAIN;
+        let blocking = blocking::choose(analysis, nest, cpu, &vectors, settings.block, chooser.threads_for(share));
+        chooser.plan.blocked.insert(index, Blocking { worth: chooser.worth(share), ..blocking });
     }
     chooser.block(&analysis.kernel.body);
     let Chooser { plan, obstacle, .. } = chooser;
@@ -162,7 +165,7 @@ impl Chooser<'_> {
             let threads = self.threads_for(share);
             match tiling::choose(self.analysis, at, self.cpu, self.settings, threads) {
                 Ok(Some(tiling)) => {
-                    self.plan.chains.push(tiling);
+                    self.plan.chains.push(Tiling { worth: self.worth(share), shares_steps: steps.is_none(), ..tiling });
                     return Some(chain.statements);
                 }
                 Ok(None) => {}
@@ -191,15 +194,19 @@ impl Chooser<'_> {
             return None;
         }
         if threads > 1 {
-            self.plan
-                .shared
-                .insert(looped.index, Sharing { threads, parts: threads * if uneven { UNEVEN_PARTS } else { 1 } });
+            let (worth, parts) = (self.worth(work(facts)), threads * if uneven { UNEVEN_PARTS } else { 1 });
+            self.plan.shared.insert(looped.index, Sharing { threads, worth, parts });
         }
         Some(1)
     }
 
     fn threads_for(&self, work: f64) -> u32 {
-        self.settings.units.unwrap_or(((work / WORK_FOR_A_THREAD) as u32).clamp(1, self.threads))
+        let least = if self.worth(work).is_some_and(|worth| worth >= READY_FROM) { 2 } else { 1 };
+        self.settings.units.unwrap_or(((work / WORK_FOR_A_THREAD) as u32).max(least).min(self.threads))
+    }
+
+    fn worth(&self, work: f64) -> Option<f64> {
+        (self.analysis.sizes.is_free() && self.settings.units.is_none()).then_some(work / WORK_FOR_A_THREAD)
     }
 }
 

@@ -3,8 +3,8 @@
 use super::{WORK_FOR_A_THREAD, work};
 use loopmill_affine::{Frame, Sizes};
 use loopmill_analysis::{Analysis, Role};
-use loopmill_ir::{Block, Kernel, Loop, Stmt, walk};
-use loopmill_lower::cpu::rearrange::{by_parts, front_apart, tabulated};
+use loopmill_ir::{Block, Kernel, Loop, Scalar, Stmt, Type, Value, walk};
+use loopmill_lower::cpu::rearrange::{Parts, by_parts, front_apart, tabulated};
 use loopmill_plan::gpu::Scatter;
 use loopmill_plan::{Level, Note, Settings};
 
@@ -22,6 +22,7 @@ pub(super) struct Rearranger<'a> {
     pub kernel: Kernel,
     pub sizes: Sizes,
     pub notes: Vec<Note>,
+    pub allowed_threads: Option<Value>,
 }
 
 impl Rearranger<'_> {
@@ -53,7 +54,7 @@ impl Rearranger<'_> {
         });
         let (settings, facts) = (self.settings, self.analysis.loops.get(&looped.index).filter(|_| is_analysed)?);
         let allows = |switch| settings.allows(switch, Level::Advanced);
-        let Self { kernel, sizes, .. } = self;
+        let Self { kernel, sizes, allowed_threads, .. } = self;
         if allows(settings.table)
             && let Some(block) = tabulated(kernel, sizes, looped, LEAST_READS, MOST_BYTES)
         {
@@ -72,9 +73,18 @@ impl Rearranger<'_> {
         if allows(settings.scatter)
             && threads > 1
             && matches!(&facts.role, Role::Carried(dependence) if dependence.through_data)
-            && let Some(block) = by_parts(kernel, sizes, (looped, scope), &keyed, threads.into())
         {
-            return Some((block, format!("sums by key are gathered in {threads} parts, and then combined")));
+            let (mut parts, mut words) = (Parts::Fixed(threads.into()), format!("{threads} parts"));
+            if sizes.is_free() && settings.units.is_none() {
+                let allowed = *allowed_threads.get_or_insert_with(|| kernel.values.leaf(Type::I64, "threads"));
+                sizes.known.set(allowed, Scalar::int(Type::I64, self.threads.into()));
+                let share = if settings.scatter.is_some() { f64::from(u32::MAX) } else { KEYED_SHARE };
+                let elements_a_trip = share * work(facts) / facts.trips.unwrap_or(1.0).max(1.0);
+                (parts, words) = (Parts::AtMost { allowed, elements_a_trip }, "a part for each thread".to_owned());
+            }
+            if let Some(block) = by_parts(kernel, sizes, (looped, scope), &keyed, parts) {
+                return Some((block, format!("sums by key are gathered in {words}, and then combined")));
+            }
         }
         let block =
             (allows(settings.fission) && threads > 1).then(|| front_apart(kernel, sizes, looped, MOST_BYTES))??;

@@ -7,7 +7,7 @@ use loopmill_analysis::{Analysis, Chain, Field};
 use loopmill_device::Cpu;
 use loopmill_ir::Diagnostic;
 use loopmill_plan::Settings;
-use loopmill_plan::cpu::{CopyBack, Cut, Skew, Tiling, Touches};
+use loopmill_plan::cpu::{CopyBack, Cut, Even, Skew, Tiling, Touches};
 use std::collections::BTreeMap;
 
 /// The share of the second-level cache that what one thread works on may fill.
@@ -83,6 +83,8 @@ pub(super) fn choose(
             stream: None,
             strips: None,
             threads,
+            worth: None,
+            shares_steps: false,
             rows,
             late_stores: rows::stores_evict_loads(analysis, chain, rows),
             fetches_rows: settings.window != Some(false) && chain.rank == 1 && fills_a_table(analysis, chain),
@@ -144,12 +146,23 @@ impl Sizer<'_> {
         let rank = self.chain.rank;
         let grain = if axis + 1 == rank { self.lanes } else { 1 };
         let multiple = f64::from(if axis + 2 == rank { self.base.rows } else { grain });
-        Cut { axis, size: ((size / multiple).ceil().max(1.0) * multiple).min(1e9) as u32, grain }
+        Cut { axis, size: ((size / multiple).ceil().max(1.0) * multiple).min(1e9) as u32, grain, even: None }
+    }
+
+    /// `cut`, which free sizes may change to any multiple of `grain` up to about `widest`.
+    fn even(&self, cut: Cut, widest: f64, grain: f64) -> Cut {
+        let (widest, multiple) = (widest.clamp(1.0, 1e9) as u32, self.cut(cut.axis, grain).size);
+        Cut { even: self.analysis.sizes.is_free().then_some(Even { widest, multiple }), ..cut }
     }
 
     /// `cut` with the size that the user forced, if any.
     fn forced(cut: Cut, size: Option<u32>) -> Cut {
-        size.map_or(cut, |size| Cut { size, grain: if size % cut.grain == 0 { cut.grain } else { 1 }, ..cut })
+        size.map_or(cut, |size| Cut {
+            size,
+            grain: if size % cut.grain == 0 { cut.grain } else { 1 },
+            even: None,
+            ..cut
+        })
     }
 
     fn forced_step(&self) -> Option<u32> {
@@ -201,7 +214,7 @@ impl Sizer<'_> {
     fn strips(&self, widest: f64, lag: f64) -> Cut {
         let (extent, threads) = (self.extents[1].unwrap_or(1.0) + lag, f64::from(self.base.threads));
         let count = (extent / widest / threads).ceil() * threads;
-        Self::forced(self.cut(1, extent / count), self.forced_strip())
+        Self::forced(self.even(self.cut(1, extent / count), widest, 1.0), self.forced_strip())
     }
 
     /// For nests that run once.
@@ -241,7 +254,8 @@ impl Sizer<'_> {
             let most = if chain.stages.len() > 1 { self.near / 4.0 / slab_bytes } else { self.even_slab(extent) };
             let size = extent / ((extent / most.max(1.0) / threads).ceil() * threads);
             let grain = if chain.stages.len() == 1 && most < extent { SLAB_GRAIN } else { 1.0 };
-            let slabs = self.cut(0, (size / grain).ceil() * grain);
+            let widest = if chain.stages.len() == 1 && most >= extent { f64::INFINITY } else { most };
+            let slabs = self.even(self.cut(0, (size / grain).ceil() * grain), widest, grain);
             options.push((None, Some(Self::forced(slabs, self.forced_strip().or(self.forced_step())))));
         }
         if !forced && (threads == 1.0 || chain.stages.len() == 1) {

@@ -2,10 +2,11 @@
 //!
 //! Around the copied box `b` must then hold what `a` holds, so it borrows that rim for the length of the chain.
 
-use loopmill_analysis::{Analysis, Chain, Stage, Tap};
+use loopmill_affine::{Conditions, Poly};
+use loopmill_analysis::{Analysis, Axis, Chain, Stage, Tap};
 
-/// First and one past the last coordinate, along each axis.
-pub type Region = Vec<(i64, i64)>;
+/// First and one past the last coordinate, along each axis. They are constants unless the sizes are free.
+pub type Region = Vec<(Poly, Poly)>;
 
 #[derive(Clone, Debug)]
 pub struct CopyBack {
@@ -16,8 +17,10 @@ pub struct CopyBack {
     pub copied: Region,
     /// `copied`, with the rim that stages read.
     pub read: Region,
-    /// It also copies cells that no stage computes, so the first step needs it too.
+    /// It may also copy cells that no stage computes, so the first step needs it too.
     pub wider: bool,
+    /// What free sizes must keep.
+    pub conditions: Conditions,
 }
 
 impl CopyBack {
@@ -36,7 +39,7 @@ impl CopyBack {
     }
 
     fn at(analysis: &Analysis, chain: &Chain, stage: usize) -> Option<Self> {
-        let (kernel, known) = (&analysis.kernel, &analysis.sizes.known);
+        let (kernel, sizes) = (&analysis.kernel, &analysis.sizes);
         let (scratch, home) = chain.stages[stage].copies()?;
         let is_whole = |field: usize| {
             let own = &chain.fields[field];
@@ -44,50 +47,82 @@ impl CopyBack {
                 && chain.fields.iter().filter(|other| other.array == own.array).count() == 1
         };
         let [from, to] = [scratch, home].map(|field| chain.fields[field].array);
-        let extents = kernel.view_extents(to, known)?;
-        let is_full = |array| kernel.length(array, known) == Some(extents.iter().copied().fold(1, i64::saturating_mul));
+        let extents = sizes.extents(kernel, to)?;
+        let length = extents.iter().cloned().fold(Poly::from(1), |length, extent| length * extent);
+        // The C need not touch the rim of the scratch array, so a bare pointer may not have one.
+        let is_full =
+            |array| sizes.length(kernel, array).as_ref() == Some(&length) && !(sizes.is_free() && kernel[array].open);
         let always = |stage: &Stage| kernel.values.int_of(stage.guard) == Some(1);
         let alike = kernel[from].view == kernel[to].view && is_full(from) && is_full(to) && !chain.locals.contains(&to);
         if !(from != to && is_whole(scratch) && is_whole(home) && alike && always(&chain.stages[stage])) {
             return None;
         }
-        let region =
-            |stage: &Stage| stage.axes.iter().map(|axis| axis.range(&kernel.values, known)).collect::<Option<Region>>();
-        let copied = region(&chain.stages[stage])?;
-        let whole: Region = extents.iter().map(|&extent| (0, extent)).collect();
+        let mut boxes = Boxes { analysis, conditions: Conditions::default() };
+        let copied = boxes.of(&chain.stages[stage])?;
+        let whole: Region = extents.iter().map(|extent| (Poly::default(), extent.clone())).collect();
         let (mut read, mut computed) = (copied.clone(), Vec::<Region>::new());
         for (at, other) in chain.stages.iter().enumerate().filter(|&(at, _)| at != stage) {
             for tap in other.taps.iter().filter(|tap| [scratch, home].contains(&tap.field)) {
-                let cells = region(other).filter(|_| at < stage)?;
+                let cells = boxes.of(other).filter(|_| at < stage)?;
                 match (tap.field == home, tap.is_store()) {
-                    (true, false) => widen(&mut read, &cells, tap, &extents)?,
+                    (true, false) => boxes.widen(&mut read, &cells, tap, &whole)?,
                     (false, true)
-                        if tap.is_centred() && !tap.conditional && always(other) && holds(&copied, &cells) =>
+                        if tap.is_centred() && !tap.conditional && always(other) && boxes.holds(&copied, &cells) =>
                     {
                         computed.push(cells);
                     }
-                    (false, false) if tap.is_centred() && computed.iter().any(|done| holds(done, &cells)) => {}
+                    (false, false) if tap.is_centred() && computed.iter().any(|done| boxes.holds(done, &cells)) => {}
                     _ => return None,
                 }
             }
         }
         let wider = !computed.contains(&copied);
-        let exists = holds(&whole, &copied) && copied.iter().all(|(lo, hi)| lo < hi);
-        (exists && !computed.is_empty()).then_some(Self { stage, scratch, home, copied, read, wider })
+        let exists = boxes.holds(&whole, &copied)
+            && copied.iter().all(|(lo, hi)| boxes.is_ordered(&(lo.clone() + 1.into()), hi));
+        let conditions = boxes.conditions;
+        (exists && !computed.is_empty()).then_some(Self { stage, scratch, home, copied, read, wider, conditions })
     }
 }
 
-fn holds(outer: &Region, inner: &Region) -> bool {
-    outer.iter().zip(inner).all(|(outer, inner)| outer.0 <= inner.0 && inner.1 <= outer.1)
+/// Compares boxes at the known sizes, and gathers what keeps the answers.
+struct Boxes<'a> {
+    analysis: &'a Analysis,
+    conditions: Conditions,
 }
 
-/// Adds to `read` what `tap` reaches from `cells`.
-fn widen(read: &mut Region, cells: &Region, tap: &Tap, extents: &[i64]) -> Option<()> {
-    for (axis, (lo, hi)) in read.iter_mut().enumerate() {
-        let reach = tap.reach[axis]?;
-        let (first, end) =
-            if reach.wraps { (0, extents[axis]) } else { (cells[axis].0 + reach.lo, cells[axis].1 + reach.hi) };
-        (*lo, *hi) = (first.max(0).min(*lo), end.min(extents[axis]).max(*hi));
+impl Boxes<'_> {
+    fn of(&self, stage: &Stage) -> Option<Region> {
+        let poly = |value| self.analysis.sizes.poly(&self.analysis.kernel.values, value);
+        let range = |axis: &Axis| match *axis {
+            Axis::Loop { start, bound, .. } => poly(start).zip(poly(bound)),
+            Axis::Fixed(at) => poly(at).map(|at| (at.clone(), at + 1.into())),
+            Axis::Free => None,
+        };
+        stage.axes.iter().map(range).collect()
     }
-    Some(())
+
+    fn is_ordered(&mut self, low: &Poly, high: &Poly) -> bool {
+        let proof = self.analysis.sizes.provided(&self.analysis.kernel.values, &(high.clone() - low.clone()));
+        proof.map(|own| self.conditions = std::mem::take(&mut self.conditions).and(own)).is_some()
+    }
+
+    fn sorted(&mut self, a: Poly, b: Poly) -> Option<[Poly; 2]> {
+        if self.is_ordered(&a, &b) { Some([a, b]) } else { self.is_ordered(&b, &a).then_some([b, a]) }
+    }
+
+    fn holds(&mut self, outer: &Region, inner: &Region) -> bool {
+        let mut axes = outer.iter().zip(inner);
+        axes.all(|(outer, inner)| self.is_ordered(&outer.0, &inner.0) && self.is_ordered(&inner.1, &outer.1))
+    }
+
+    /// Adds to `read` what `tap` reaches of `whole` from `cells`.
+    fn widen(&mut self, read: &mut Region, cells: &Region, tap: &Tap, whole: &Region) -> Option<()> {
+        for (axis, (lo, hi)) in read.iter_mut().enumerate() {
+            let (reach, (first, end), all) = (tap.reach[axis]?, cells[axis].clone(), whole[axis].clone());
+            let (first, end) = if reach.wraps { all.clone() } else { (first + reach.lo.into(), end + reach.hi.into()) };
+            let ([_, first], [end, _]) = (self.sorted(first, all.0)?, self.sorted(end, all.1)?);
+            ([*lo, _], [_, *hi]) = (self.sorted(first, lo.clone())?, self.sorted(end, hi.clone())?);
+        }
+        Some(())
+    }
 }

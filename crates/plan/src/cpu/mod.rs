@@ -8,7 +8,7 @@ mod skew;
 mod stagger;
 mod vector;
 
-pub use copy::CopyBack;
+pub use copy::{CopyBack, Region};
 pub use pairs::{Pairs, Staged};
 pub use sift::Sift;
 pub use skew::{Skew, Touches};
@@ -34,6 +34,8 @@ pub struct Plan {
     pub chains: Vec<Tiling>,
     /// By the index of the loop that each replaces.
     pub blocked: BTreeMap<Value, Blocking>,
+    /// The leaf for the threads that the caller allows, if the rearranged kernel has one.
+    pub allowed_threads: Option<Value>,
 }
 
 /// A dense nest in blocks for the caches, and tiles for the registers.
@@ -41,6 +43,8 @@ pub struct Plan {
 pub struct Blocking {
     pub nest: Dense,
     pub threads: u32,
+    /// As for [`Sharing`].
+    pub worth: Option<f64>,
     pub lanes: u32,
     /// A tile has so many rows of so many vectors.
     pub rows: i64,
@@ -75,6 +79,8 @@ impl Plan {
 #[derive(Clone, Copy, Debug)]
 pub struct Sharing {
     pub threads: u32,
+    /// If the number follows free sizes and the caller: how many the work at the known sizes would keep busy.
+    pub worth: Option<f64>,
     /// More parts than threads even out trips of unequal length.
     pub parts: u32,
 }
@@ -89,6 +95,9 @@ pub struct Tiling {
     pub stream: Option<Cut>,
     pub strips: Option<Cut>,
     pub threads: u32,
+    /// As for [`Sharing`]. It grows with the work of one step, unless threads share out the steps too.
+    pub worth: Option<f64>,
+    pub shares_steps: bool,
     /// Rows computed together: they share their loads in registers, or overlap their recurrences by a [`stagger`].
     pub rows: u32,
     /// Stores trail the loads by a few cache lines, where that changes no result.
@@ -105,6 +114,16 @@ pub struct Cut {
     pub size: u32,
     /// Skews are multiples of this, which keeps vectors aligned.
     pub grain: u32,
+    /// How `size` follows from free sizes.
+    pub even: Option<Even>,
+}
+
+/// Strips of equal width, as few as the threads can share evenly.
+#[derive(Clone, Copy, Debug)]
+pub struct Even {
+    pub widest: u32,
+    /// A width is a multiple of this.
+    pub multiple: u32,
 }
 
 impl Tiling {

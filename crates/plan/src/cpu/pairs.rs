@@ -26,9 +26,13 @@ pub struct Pairs {
 pub struct Staged {
     pub result: Value,
     pub access: Access,
-    /// The first column that is read, and how many.
-    pub first: i64,
+    /// The columns that are read: those of a loop's range, and so many further on.
+    pub along: (Value, Value),
+    pub offset: i64,
+    /// How many they are at the known sizes.
     pub length: i64,
+    /// The ranges of all loops around it within the trip. The C reads the row only if none is empty.
+    pub loops: Vec<(Value, Value)>,
 }
 
 impl Pairs {
@@ -106,17 +110,17 @@ impl Staged {
         let values = &kernel.values;
         let range = |frame: &Frame| match *frame {
             Frame::Loop { index, start, bound } => {
-                let (start, bound) = (values.evaluate_int(start, known)?, values.evaluate_int(bound?, known)?);
-                Some((index, start, bound.checked_sub(start).filter(|&trips| trips > 0)?))
+                let trips = values.evaluate_int(bound?, known)?.checked_sub(values.evaluate_int(start, known)?)?;
+                Some((index, (start, bound?), trips)).filter(|_| trips > 0)
             }
             Frame::Cond { .. } => None,
         };
-        let ranges: Vec<(Value, i64, i64)> = scope.iter().map(range).collect::<Option<_>>()?;
+        let ranges: Vec<(Value, (Value, Value), i64)> = scope.iter().map(range).collect::<Option<_>>()?;
         let (&last, outer) = access.subscripts.split_last()?;
         let offset = |index| (Poly::of(values, last) - Poly::atom(index)).as_constant();
-        let (along, first, length) =
-            ranges.iter().find_map(|&(index, start, trips)| Some((index, start + offset(index)?, trips)))?;
-        let reads = ranges.iter().filter(|own| own.0 != along).fold(1, |reads, own| own.2.saturating_mul(reads));
+        let (index, along, offset, length) =
+            ranges.iter().find_map(|&(index, range, trips)| Some((index, range, offset(index)?, trips)))?;
+        let reads = ranges.iter().filter(|own| own.0 != index).fold(1, |reads, own| own.2.saturating_mul(reads));
         let mut inner = looped.inner_leaves();
         inner.remove(&looped.index);
         let is_checked = looped.body.iter().any(Stmt::has_check);
@@ -126,8 +130,10 @@ impl Staged {
         (is_steady && !is_checked && reads >= LEAST_READS && kernel[access.array].element.bytes() >= 4).then(|| Self {
             result,
             access: access.clone(),
-            first,
+            along,
+            offset,
             length,
+            loops: ranges.iter().map(|own| own.1).collect(),
         })
     }
 }

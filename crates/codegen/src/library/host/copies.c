@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "card.h"
+#include "view.h"
 
 /* Kernels move whole words and bursts, which may end past an array. */
 #define PAGE_BYTES 4096
@@ -21,25 +22,6 @@ struct copy {
 static struct copy *copies;
 static struct lm_range *ranges;
 
-static long long elements_a_row(const struct loopmill_place *place)
-{
-    long long elements = 1;
-    for (int axis = 1; axis < place->rank; axis++)
-        elements *= place->axes[axis].extent > 1 ? place->axes[axis].extent : 1;
-    return elements;
-}
-
-static char *element(const struct loopmill_place *place, long long at)
-{
-    char *address = place->first;
-    for (int axis = place->rank - 1; axis >= 0 && at > 0; axis--) {
-        long long extent = axis > 0 ? place->axes[axis].extent : at + 1;
-        address += at % extent * place->axes[axis].stride;
-        at /= extent;
-    }
-    return address;
-}
-
 static size_t bytes_of(const struct lm_view *view)
 {
     return (size_t)view->size.length * view->element_bytes;
@@ -49,7 +31,7 @@ static uintptr_t end_of(const struct lm_view *view)
 {
     if (view->size.length <= 0)
         return (uintptr_t)view->place.first;
-    return (uintptr_t)element(&view->place, view->size.length - 1) + view->element_bytes;
+    return (uintptr_t)lm_element(&view->place, view->size.length - 1) + view->element_bytes;
 }
 
 static bool is_dense(const struct lm_view *view)
@@ -75,7 +57,7 @@ static long long row_bytes(const struct lm_view *view)
 long long lm_length_within(const struct loopmill_place *place, int element_bytes, const struct lm_range *range)
 {
     long long bytes = range->begin + range->bytes - (const char *)place->object;
-    return bytes / (place->rank > 0 ? place->axes[0].stride : element_bytes) * elements_a_row(place);
+    return bytes / (place->rank > 0 ? place->axes[0].stride : element_bytes) * lm_elements_a_row(place);
 }
 
 /* The members of an array of structs are arrays of their own on the card. */
@@ -91,10 +73,8 @@ static int move(struct copy *copy, bool to_card)
     if (!packed)
         return lm_fail(LM_REFUSED, "the host has no memory for a copy of %zu bytes", bytes);
     int status = to_card ? LM_DONE : lm_read(copy->buffer, packed, bytes);
-    for (long long at = 0; !status && at < view->size.length; at++) {
-        char *own = element(&view->place, at);
-        memcpy(to_card ? packed + at * each : own, to_card ? own : packed + at * each, each);
-    }
+    if (!status)
+        lm_pack(&view->place, view->size.length, each, packed, !to_card);
     if (to_card)
         status = lm_write(copy->buffer, packed, bytes);
     free(packed);

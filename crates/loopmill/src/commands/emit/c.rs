@@ -1,7 +1,107 @@
-use crate::cli::Emit;
-use crate::error::{Error, Result, Status};
-use crate::report::Report;
+//! `--target c`: the CPU's code as a library that takes any size, and picks its vectors where it runs.
 
-pub fn emit(_: &Emit) -> Result<Report> {
-    Err(Error::new(Status::Missing, "the target `c` is not available in this version", ""))
+use super::makefile::{cmake_lists, makefile};
+use super::{Order, Written, check, library};
+use crate::error::{Error, Result, Status};
+use crate::folder::within;
+use crate::report::listed;
+use crate::target::Target;
+use loopmill_analysis::Analysis;
+use loopmill_codegen::cpu::{function, tuning_flags};
+use loopmill_codegen::library::Direct;
+use loopmill_device::Cpu;
+use loopmill_plan::Settings;
+
+/// The bits of a vector, and what lets an x86 compiler use them. The first serves every architecture.
+const VARIANTS: [(u32, &str); 3] =
+    [(128, ""), (256, "-mavx2 -mfma"), (512, "-mavx2 -mfma -mavx512f -mavx512vl -mavx512bw -mavx512dq")];
+/// What the generated code means by its arithmetic.
+const MEANING: &str = "-fno-fast-math -fwrapv -fno-math-errno -fno-trapping-math -fno-strict-aliasing";
+
+/// `named` is as after `--device`.
+pub fn cpu(named: Option<&str>) -> Result<Box<Cpu>> {
+    match Target::named(named.unwrap_or("cpu"))? {
+        Target::Cpu(cpu) => Ok(cpu),
+        other => {
+            let message = format!("`{}` is no CPU, so `--target c` cannot be planned for it", other.name());
+            Err(Error::new(Status::Usage, message, "name a CPU from `loopmill devices`, or leave --device out"))
+        }
+    }
+}
+
+pub fn library(order: Order, cpu: &Cpu) -> Result<Written> {
+    let Order { problem, instance, settings, .. } = order;
+    let (name, analysis) = (library::name(order), crate::any_size::analysis(problem, instance, settings)?);
+    let widest = settings.vector.unwrap_or(512);
+    let direct = Direct { name: &name, analysis: &analysis, widest };
+    let (host, guard) = direct.files();
+    let (mut files, mut guards) = (Vec::new(), guard.tests);
+    let (mut plans, mut tuning, mut variables) = (Vec::new(), vec!["-fno-tree-slp-vectorize"], Vec::new());
+    for (bits, flags) in VARIANTS.into_iter().filter(|&(bits, _)| bits <= widest) {
+        let plan = plan(&analysis, cpu, settings, bits)?;
+        let design = loopmill_lower::cpu::lower(&analysis, &plan);
+        let (source, guard) = function(&design, &direct.variant(bits));
+        files.push((format!("kernel/vectors{bits}.c"), source.into_bytes()));
+        add_new(&mut guards, guard.tests);
+        add_new(&mut tuning, tuning_flags(&design));
+        variables.push((format!("FLAGS_{bits}"), flags.to_owned()));
+        plans.push((bits, plan));
+    }
+    let widths: Vec<String> = plans.iter().map(|(bits, _)| bits.to_string()).collect();
+    let contract = if settings.exact { "off" } else { "fast" };
+    let common = [
+        ("NAME", name.clone()),
+        ("WIDTHS", widths.join(" ")),
+        ("MEANING", format!("{MEANING} -ffp-contract={contract}")),
+        ("TUNING", tuning.join(" ")),
+    ];
+    variables.splice(0..0, common.map(|(key, value)| (key.to_owned(), value)));
+    let assignments: Vec<String> = variables.iter().map(|(key, value)| format!("{key} = {value}")).collect();
+    files.push(makefile(&assignments, include_str!("../../../emitted/c.mk")));
+    files.push(cmake_lists(&name, &variables, include_str!("../../../emitted/c.cmake")));
+    let entry = library::Entry::of(order, &analysis.kernel);
+    files.push(entry.header(&name, "", ""));
+    files.extend(within("host", host.into_iter().chain([("entry.c", entry.source())])));
+    files.extend(check::direct_files(order, &name, &entry.caller)?);
+    let own = plans.iter().rfind(|(bits, _)| *bits <= 8 * cpu.vector_bytes).unwrap_or(&plans[0]);
+    let mut notes =
+        vec![format!("it has vectors of {} bits, and uses the widest that the machine has", listed(widths))];
+    notes.push(guard_words(order, &guards));
+    notes.extend(library::notes(order).into_iter().chain(room_words(&analysis)));
+    Ok(Written { files, top: name, plan: own.1.summary(&analysis), notes, design: None, guards })
+}
+
+fn plan(analysis: &Analysis, cpu: &Cpu, settings: &Settings, bits: u32) -> Result<loopmill_plan::cpu::Plan> {
+    let (cpu, settings) =
+        (Cpu { vector_bytes: bits / 8, ..cpu.clone() }, Settings { vector: None, ..settings.clone() });
+    let refused = |why| Error::refused(why, &analysis.kernel.files);
+    loopmill_plan::fpga::threads::refuse(&settings, analysis.kernel.span).map_err(refused)?;
+    loopmill_model::cpu::choose(analysis, &cpu, &settings).map_err(refused)
+}
+
+fn add_new<T: PartialEq>(all: &mut Vec<T>, more: Vec<T>) {
+    for item in more {
+        if !all.contains(&item) {
+            all.push(item);
+        }
+    }
+}
+
+fn guard_words(order: Order, guards: &[String]) -> String {
+    let otherwise = match order.problem.library.as_ref().is_some_and(|library| library.has_original) {
+        true => "it runs your C as written",
+        false => "it ends the program with a message",
+    };
+    match guards {
+        [] => format!("guards: none, so the tuned code takes any size. Where arrays overlap, {otherwise}"),
+        _ => format!("guards: {}. Where one fails or arrays overlap, {otherwise}", guards.join("; ")),
+    }
+}
+
+fn room_words(Analysis { kernel, sizes, .. }: &Analysis) -> Option<String> {
+    let reaches = sizes.free.iter().flat_map(|free| &free.reaches);
+    let names: Vec<String> =
+        reaches.filter(|(_, reach)| reach.room.is_some()).map(|(&id, _)| format!("`{}`", kernel[id].name)).collect();
+    let words = "does not follow from the C, so a subscript there is only checked against the other arrays";
+    (!names.is_empty()).then(|| format!("the length of {} {words}", listed(names)))
 }

@@ -39,19 +39,32 @@ pub fn preprocessed(problem: &Problem, harness: &Harness) -> Result<String> {
     Compiler::find().and_then(|compiler| compiler.preprocess(harness)).map_err(|error| problem.error(error))
 }
 
-/// The folder `check`. `caller` is the harness of the library `name`.
+/// The folder `check` for a card. `caller` is the harness of the library `name`.
 pub fn files(order: Order, target: TargetName, name: &str, caller: &str) -> Result<Files> {
+    let card = format!("#include \"../{name}_card.h\"\n#define CARD(function) {name}_card_##function\n\n");
+    folder(order, target, card + include_str!("../../../emitted/on_card.h"), "", caller)
+}
+
+/// The same for a library that works in its caller's memory.
+pub fn direct_files(order: Order, name: &str, caller: &str) -> Result<Files> {
+    let watching = format!("#define loopmill_{name}_call loopmill_watched_call\n");
+    folder(order, TargetName::Cpu, include_str!("../../../emitted/direct.h").to_owned(), &watching, caller)
+}
+
+/// `ours` defines `call_ours`, and the `macros` go before the entry.
+fn folder(order: Order, target: TargetName, ours: String, macros: &str, caller: &str) -> Result<Files> {
     let texts = [
         ("check.c", include_str!("../../../emitted/check.c").to_owned()),
-        ("case.h", case(order, target, name)),
-        ("caller.c", format!("#define main loopmill_user_main\n#include \"../host/entry.c\"\n\n{caller}")),
+        ("case.h", case(order, target)),
+        ("ours.h", ours),
+        ("caller.c", format!("#define main loopmill_user_main\n{macros}#include \"../host/entry.c\"\n\n{caller}")),
         ("reference.i", preprocessed(order.problem, &order.problem.standalone)?),
         ("wide.i", preprocessed(order.problem, &order.problem.wide)?),
     ];
     Ok(within("check", texts))
 }
 
-fn case(Order { problem, instance, settings, inputs: folder }: Order, target: TargetName, name: &str) -> String {
+fn case(Order { problem, instance, settings, inputs: folder }: Order, target: TargetName) -> String {
     let (judge, inputs) = (judge::for_kernel(problem, &instance.analysis.kernel, target), &instance.inputs);
     let arrays = inputs.arrays.iter().enumerate().map(|(at, own)| {
         let (name, file) = (quoted(&own.name), quoted(&format!("{folder}/{}.bin", input_name(instance, at))));
@@ -62,8 +75,6 @@ fn case(Order { problem, instance, settings, inputs: folder }: Order, target: Ta
     format!(
         "/* The arrays, and the rules for them. */
 #include \"../{folder}/run.h\"
-#include \"../{name}_card.h\"
-#define CARD(function) {name}_card_##function
 
 enum {{ ARRAY_COUNT = {}, IS_EXACT = {}, NEEDS_BITS = {}, HAS_FMIN_OR_FMAX = {} }};
 static const struct array ARRAYS[] = {{\n{}    {{0}}\n}};\n",

@@ -5,8 +5,9 @@ use crate::cli::TargetName;
 use crate::error::Result;
 use crate::folder::{Files, within};
 use crate::report::listed;
-use loopmill_codegen::library::{Card, Driver, Entry, flat_entry};
+use loopmill_codegen::library::{Card, Driver, flat_entry};
 use loopmill_front::Library;
+use loopmill_ir::Kernel;
 
 /// Of the library, its header, and the functions for its card.
 pub fn name(order: Order) -> String {
@@ -22,46 +23,66 @@ pub fn notes(order: Order) -> Vec<String> {
     Vec::from_iter(is_flat.then_some(note))
 }
 
+/// The function that the library exports.
+pub struct Entry {
+    prototype: String,
+    definition: String,
+    /// After its source, a harness that calls it.
+    pub caller: String,
+}
+
+impl Entry {
+    /// `kernel` is in normal form.
+    pub fn of(order: Order, kernel: &Kernel) -> Self {
+        if let Some(Library { header, source, caller, .. }) = order.problem.library.clone() {
+            return Self { prototype: header, definition: source, caller };
+        }
+        // Under its own name, C would link with calls that pass other arguments.
+        let own = flat_entry(&(name(order) + if order.problem.opencl.is_some() { "" } else { "_flat" }), kernel);
+        let booleans = if own.header.contains("bool ") { "#include <stdbool.h>\n" } else { "" };
+        Self { prototype: format!("{booleans}{}", own.header), definition: own.source, caller: own.caller }
+    }
+
+    /// `NAME.h`, with a `remark` in its first comment and some more `includes`.
+    pub fn header(&self, name: &str, remark: &str, includes: &str) -> (String, Vec<u8>) {
+        let text = format!(
+            "/* The function of lib{name}.so.{remark} */
+#ifndef LOOPMILL_{name}_H
+#define LOOPMILL_{name}_H
+#include <stddef.h>
+#include <stdint.h>
+{includes}
+#ifdef __cplusplus
+extern \"C\" {{
+#endif
+
+{}
+#ifdef __cplusplus
+}}
+#endif
+#endif\n",
+            self.prototype
+        );
+        (format!("{name}.h"), text.into_bytes())
+    }
+
+    /// `host/entry.c`.
+    pub fn source(&self) -> String {
+        let head = "/* The library's function, after what it needs of the original C. */\n#include \"call.h\"";
+        format!("{head}\n\n{}", self.definition)
+    }
+}
+
 pub fn files(order: Order, target: TargetName, card: &Card, drivers: &[Driver]) -> Result<Files> {
-    let name = card.name;
-    let Entry { header, source, caller } = match order.problem.library.clone() {
-        Some(Library { header, source, caller }) => Entry { header, source, caller },
-        None if order.problem.opencl.is_some() => flat_entry(name, card.written),
-        // Under its own name, it would link with calls that pass other arguments.
-        None => flat_entry(&format!("{name}_flat"), card.written),
-    };
-    let booleans =
-        if header.contains("bool ") && order.problem.library.is_none() { "#include <stdbool.h>\n" } else { "" };
+    let (name, entry) = (card.name, Entry::of(order, card.written));
     let built_in =
         card.kernel.scalars.iter().filter_map(|own| Some(format!("{} = {}", own.name, card.fixed.get(own.value)?)));
     let built_in = Some(listed(built_in))
         .filter(|all| !all.is_empty())
         .map_or(String::new(), |all| format!(" It takes only {all}."));
-    let header = format!(
-        "/* The function of lib{name}.so.{built_in} */
-#ifndef LOOPMILL_{name}_H
-#define LOOPMILL_{name}_H
-{booleans}#include <stddef.h>
-#include <stdint.h>
-
-#include \"{name}_card.h\"
-
-#ifdef __cplusplus
-extern \"C\" {{
-#endif
-
-{header}
-#ifdef __cplusplus
-}}
-#endif
-#endif\n"
-    );
-    let entry = format!(
-        "/* The library's function, after what it needs of the original C. */\n#include \"call.h\"\n\n{source}"
-    );
-    let mut files =
-        vec![(format!("{name}.h"), header.into_bytes()), (format!("{name}_card.h"), card.header().into_bytes())];
-    files.extend(within("host", card.files(drivers).into_iter().chain([("entry.c", entry)])));
-    files.extend(check::files(order, target, name, &caller)?);
+    let header = entry.header(name, &built_in, &format!("\n#include \"{name}_card.h\"\n"));
+    let mut files = vec![header, (format!("{name}_card.h"), card.header().into_bytes())];
+    files.extend(within("host", card.files(drivers).into_iter().chain([("entry.c", entry.source())])));
+    files.extend(check::files(order, target, name, &entry.caller)?);
     Ok(files)
 }

@@ -29,3 +29,12 @@ pub fn if_installed(path: &str) -> String {
         .filter(is_plain)
         .map_or(String::new(), |path| format!("$(wildcard {path})"))
 }
+
+/// The same `variables` as the Makefile has, before the `rules`. Their values are lists of plain words.
+pub fn cmake_lists(name: &str, variables: &[(String, String)], rules: &str) -> (String, Vec<u8>) {
+    let set =
+        |(key, value): &(String, String)| format!("set({key} {})\n", if value.is_empty() { "\"\"" } else { value });
+    let variables: String = variables.iter().map(set).collect();
+    let text = format!("cmake_minimum_required(VERSION 3.16)\nproject(loopmill_{name} C)\n\n{variables}\n{rules}");
+    ("CMakeLists.txt".to_owned(), text.into_bytes())
+}

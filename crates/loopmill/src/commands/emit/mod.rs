@@ -46,6 +46,8 @@ struct Written {
     notes: Vec<String>,
     /// Of a kernel's source that takes its sizes at run time, and so can be checked at smaller ones.
     design: Option<Design>,
+    /// What the scalars must keep for the tuned code to run, in words.
+    guards: Vec<String>,
 }
 
 pub fn emit(options: &Emit) -> Result<Report> {
@@ -55,7 +57,7 @@ pub fn emit(options: &Emit) -> Result<Report> {
         Emitted::IntelOpencl => Target::Fpga(Vendor::Intel.board(named)?),
         Emitted::VitisHls => Target::Fpga(Vendor::Amd.board(named)?),
         Emitted::Opencl => Target::Gpu(Box::new(opencl::gpu(named)?)),
-        Emitted::C => return c::emit(options),
+        Emitted::C => Target::Cpu(c::cpu(named)?),
         Emitted::Cuda => return cuda::emit(options),
         Emitted::Mpi => return mpi::emit(options),
         Emitted::Capture => return capture::emit(options),
@@ -67,6 +69,7 @@ pub fn emit(options: &Emit) -> Result<Report> {
         (Target::Fpga(board), Emitted::IntelOpencl) => sources::intel(order, board),
         (Target::Fpga(board), Emitted::VitisHls) => sources::vitis(order, board),
         (Target::Fpga(board), _) => verilog::circuit(order, board),
+        (Target::Cpu(cpu), _) => c::library(order, cpu),
         _ => opencl::program(order, &target),
     };
     let folder = Folder::emitted(&options.folder);
@@ -76,7 +79,7 @@ pub fn emit(options: &Emit) -> Result<Report> {
     let instance =
         if settings.is_threaded() { problem.instance_under(&settings, &[])? } else { problem.instance(&[])? };
     let order = Order { problem: &problem, instance: &instance, settings: &settings, inputs: "inputs" };
-    let Written { mut files, top, plan, mut notes, design } = write(order)?;
+    let Written { mut files, top, plan, mut notes, design, guards } = write(order)?;
     if options.target != Emitted::Verilog {
         files.extend(appeal(order, target.kind(), &plan, write)?);
     }
@@ -98,6 +101,7 @@ pub fn emit(options: &Emit) -> Result<Report> {
     let json = json!({
         "folder": options.folder.to_string_lossy(), "top": top, "files": names, "device": target.name(),
         "plan": plan_json(&plan), "checked_at": smaller.map(|own| sizes_json(&own.sizes())), "notes": notes,
+        "guards": guards,
     });
     Ok(Report::new(lines.join("\n"), json))
 }
@@ -109,7 +113,9 @@ fn appeal(order: Order, target: TargetName, plan: &Summary, write: impl Fn(Order
     {
         return Ok(Files::new());
     }
-    let choices = judge::exact_choices(pinned(target, plan, order.settings)?);
+    // A CPU's library has a plan for each width of vectors.
+    let same = if target == TargetName::Cpu { order.settings.clone() } else { pinned(target, plan, order.settings)? };
+    let choices = judge::exact_choices(same);
     let exact = choices.iter().find_map(|settings| write(Order { settings, inputs: "../inputs", ..order }).ok());
     Ok(exact.map_or(Files::new(), |exact| within("exact", exact.files)))
 }

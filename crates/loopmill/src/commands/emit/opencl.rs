@@ -66,5 +66,12 @@ pub fn program(order: Order, target: &Target) -> Result<Written> {
         (card.file.clone(), source.into_bytes()),
     ];
     files.extend(library::files(order, TargetName::Opencl, &card, &[Driver::Launches(&generated)])?);
-    Ok(Written { files, top, plan: plan.summary(analysis), notes: library::notes(order), design: None })
+    Ok(Written {
+        files,
+        top,
+        plan: plan.summary(analysis),
+        notes: library::notes(order),
+        design: None,
+        guards: Vec::new(),
+    })
 }

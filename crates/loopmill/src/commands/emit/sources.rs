@@ -25,6 +25,7 @@ pub fn intel(order: Order, board: &Fpga) -> Result<Written> {
         plan: built.summary.clone(),
         notes: library::notes(order),
         design: Some(built.design.clone()),
+        guards: Vec::new(),
     })
 }
 
@@ -47,7 +48,14 @@ pub fn intel_threads(order: Order, board: &Fpga) -> Result<Written> {
         format!("{file}:{}: these work-items run in order, which the estimate leaves out: {why}", span.line)
     });
     let notes = library::notes(order).into_iter().chain(serial).collect();
-    Ok(Written { files, top: interface.name.clone(), plan: plan.summary(&analysis.kernel), notes, design: None })
+    Ok(Written {
+        files,
+        top: interface.name.clone(),
+        plan: plan.summary(&analysis.kernel),
+        notes,
+        design: None,
+        guards: Vec::new(),
+    })
 }
 
 fn for_intel(order: Order, board: &Fpga, card: &Card, text: String, driver: Driver) -> Result<Files> {
@@ -94,5 +102,6 @@ pub fn vitis(order: Order, board: &Fpga) -> Result<Written> {
         plan: built.summary.clone(),
         notes,
         design: Some(built.design.clone()),
+        guards: Vec::new(),
     })
 }

@@ -45,7 +45,7 @@ pub fn circuit(order: Order, board: &Fpga) -> Result<Written> {
         _ => Default::default(),
     };
     files.extend(packaged);
-    Ok(Written { files, top, plan: built.summary.clone(), notes, design: None })
+    Ok(Written { files, top, plan: built.summary.clone(), notes, design: None, guards: Vec::new() })
 }
 
 /// The run that `check.cpp` makes.

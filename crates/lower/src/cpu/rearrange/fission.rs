@@ -3,8 +3,8 @@
 //! `for i { d = distance(i); sum[key[i]] += d; }` becomes `for i { t[i] = distance(i); }` and
 //! `for i { sum[key[i]] += t[i]; }`.
 
-use crate::build::local_array;
-use loopmill_affine::{Poly, Sizes};
+use crate::build::sized_array;
+use loopmill_affine::{Conditions, Poly, Sizes};
 use loopmill_ir::{Access, Block, Kernel, Loop, Rewriter, Stmt, Value, walk};
 
 /// The front ends with the body's last loop, and must only read, and only what the rest does not write. At most
@@ -30,12 +30,13 @@ pub fn front_apart(kernel: &mut Kernel, sizes: &mut Sizes, looped: &Loop, most_b
     if trips < 1 || passed.is_empty() || trips.saturating_mul(bytes) > most_bytes {
         return None;
     }
-    sizes.pin(values, [looped.start, looped.bound()?]);
-    let at = (Poly::atom(looped.index) - start.into()).value(&mut kernel.values);
+    sizes.rely(values, [looped.start, looped.bound()?], Conditions::default());
+    let (start, bound) = (sizes.poly(values, looped.start)?, sizes.poly(values, looped.bound()?)?);
+    let [at, trips] = [Poly::atom(looped.index), bound].map(|end| (end - start.clone()).value(&mut kernel.values));
     let (mut block, mut front, mut back) = (Vec::new(), front.to_vec(), Vec::new());
     for leaf in passed {
         let (name, ty) = (kernel.values.name(leaf).unwrap_or("passed").to_owned(), kernel.values.ty(leaf));
-        let access = Access::new(local_array(kernel, &name, ty, trips, span), vec![at], span);
+        let access = Access::new(sized_array(kernel, &name, ty, trips, span), vec![at], span);
         block.push(Stmt::Declare(access.array));
         front.push(Stmt::Store { access: access.clone(), value: leaf });
         back.push(Stmt::Load { result: leaf, access });

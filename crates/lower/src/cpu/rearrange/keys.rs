@@ -1,10 +1,21 @@
 //! Sums by key, such as a histogram: each part of the loop gathers into arrays of its own, which are then combined.
 
-use crate::build::local_array;
+use crate::build::sized_array;
+use crate::cpu::teams::{at_most, double};
 use crate::dense::over;
 use loopmill_affine::{Frame, Poly, Sizes};
 use loopmill_analysis::{ReduceOp, role};
-use loopmill_ir::{Access, ArrayId, BinOp, Block, Carried, End, Kernel, Loop, Stmt, Type, walk_mut};
+use loopmill_ir::{Access, ArrayId, BinOp, Block, Carried, End, Kernel, Loop, Stmt, Type, Value, walk_mut};
+
+#[derive(Clone, Copy)]
+pub enum Parts {
+    Fixed(i64),
+    /// The leaf for the threads, and how many elements all parts' arrays may have for each trip of the loop.
+    AtMost {
+        allowed: Value,
+        elements_a_trip: f64,
+    },
+}
 
 /// `looped`, which stands inside `scope`, in so many `parts`. It only gathers into each of the `keyed` arrays.
 pub fn by_parts(
@@ -12,21 +23,38 @@ pub fn by_parts(
     sizes: &mut Sizes,
     (looped, scope): (&Loop, &[Frame]),
     keyed: &[(ArrayId, ReduceOp)],
-    parts: i64,
+    parts: Parts,
 ) -> Option<Block> {
     let declared = keyed.iter().map(|&(array, _)| Stmt::Declare(array));
     let without =
         Loop { body: declared.chain(looped.body.clone()).collect(), carried: looped.carried.clone(), ..*looped };
-    let lengths: Vec<i64> =
-        keyed.iter().map(|&(array, _)| kernel.length(array, &sizes.known)).collect::<Option<_>>()?;
+    let length = |&(array, _): &(ArrayId, ReduceOp)| match sizes.is_free() {
+        true => (!kernel[array].open).then(|| kernel.length_value(array)),
+        false => kernel.length(array, &sizes.known).map(|length| kernel.values.index(length)),
+    };
+    let lengths: Vec<Value> = keyed.iter().map(length).collect::<Option<_>>()?;
     let (span, bound) = (looped.span, looped.bound()?);
     if !role(kernel, sizes, &without, scope).is_independent() {
         return None;
     }
     let (values, mut share) = (&mut kernel.values, looped.clone());
-    let (part, zero, count) = (values.leaf(Type::I64, "part"), values.index(0), values.index(parts));
-    let rounded = (Poly::of(values, bound) - Poly::of(values, looped.start) + (parts - 1).into()).value(values);
-    let size = values.binary_int(BinOp::Div, rounded, parts);
+    let (part, zero, trips) =
+        (values.leaf(Type::I64, "part"), values.index(0), Poly::of(values, bound) - Poly::of(values, looped.start));
+    let count = match parts {
+        Parts::Fixed(count) => values.index(count),
+        Parts::AtMost { allowed, .. } if sizes.evaluate(values, &trips).is_none() => allowed,
+        Parts::AtMost { allowed, elements_a_trip } => {
+            let (trips, one) = (trips.value(values), values.index(1));
+            let longest = lengths.iter().fold(one, |longest, &length| values.binary(BinOp::Max, longest, length));
+            let ([trips, longest], each) =
+                ([trips, longest].map(|own| values.cast(own, Type::F64)), double(values, elements_a_trip));
+            let elements = values.binary(BinOp::Mul, trips, each);
+            let wanted = values.binary(BinOp::Div, elements, longest);
+            at_most(values, wanted, allowed)
+        }
+    };
+    let rounded = (trips + Poly::of(values, count) - 1.into()).value(values);
+    let size = values.binary(BinOp::Div, rounded, count);
     let size = values.binary_int(BinOp::Max, size, 0);
     let offset = values.binary(BinOp::Mul, part, size);
     share.start = values.binary(BinOp::Add, looped.start, offset);
@@ -42,9 +70,8 @@ pub fn by_parts(
     let (mut block, mut before, mut after, mut last) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (&(array, op), length) in keyed.iter().zip(lengths) {
         let (name, ty) = (kernel[array].name.clone(), kernel[array].element);
-        let (own, all) =
-            (local_array(kernel, &name, ty, length, span), local_array(kernel, &name, ty, parts * length, span));
-        let range = (zero, kernel.values.index(length));
+        let lengths = [length, kernel.values.binary(BinOp::Mul, count, length)];
+        let ([own, all], range) = (lengths.map(|length| sized_array(kernel, &name, ty, length, span)), (zero, length));
         kernel.arrays[own.0 as usize].view = kernel[array].view.clone();
         kernel.arrays[all.0 as usize].view = vec![range.1];
         walk_mut(&mut share.body, &mut |stmt| {

@@ -6,5 +6,5 @@ mod keys;
 mod table;
 
 pub use fission::front_apart;
-pub use keys::by_parts;
+pub use keys::{Parts, by_parts};
 pub use table::tabulated;

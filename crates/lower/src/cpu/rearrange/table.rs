@@ -3,9 +3,10 @@
 //! `for i { for j { s[a[i]][b[j]] } }` first fills `t[u][j] = s[u][b[j]]` for every `u`, and then loads `t[a[i]][j]`,
 //! which lies along a row. In sequence alignment this is the query profile.
 
+use crate::build::rounded_up;
 use crate::dense::over;
 use loopmill_affine::{Poly, Sizes};
-use loopmill_ir::{Access, Array, Block, Kernel, Loop, Rewriter, Stmt, Storage, Type, Value};
+use loopmill_ir::{Access, Array, BinOp, Block, Kernel, Loop, Rewriter, Stmt, Storage, Type, Value};
 use std::collections::BTreeSet;
 
 /// If each row of the table is then read `least_reads` times on average, and it has at most `most_bytes`.
@@ -56,10 +57,18 @@ pub fn tabulated(
     if !is_full || !cells.is_innermost() || count < 1 || height / count < least_reads || bytes > most_bytes {
         return None;
     }
-    sizes.pin(values, [rows.start, rows.bound()?, cells.start, cells.bound()?]);
+    // All of the table is read, so the C must declare it.
+    let count =
+        sizes.extents(kernel, access.array).filter(|_| !(sizes.is_free() && kernel[access.array].open))?[axis].clone();
+    let trips = |looped: &Loop| Some(sizes.poly(values, looped.bound()?)? - sizes.poly(values, looped.start)?);
+    let (height, width) = (trips(rows)?, trips(cells)?);
+    let runs = sizes.keeping(values, &[], [height, width.clone()].map(|trips| trips - 1.into()))?;
+    sizes.rely(values, [rows.start, rows.bound()?, cells.start, cells.bound()?], runs);
     let (values, span) = (&mut kernel.values, access.span);
-    let (shape, symbol, zero) =
-        (vec![values.index(count), values.index(pitch)], values.leaf(Type::I64, "symbol"), values.index(0));
+    let width = width.value(values);
+    let lines = rounded_up(values, width, 16);
+    let shape = vec![count.value(values), values.binary_int(BinOp::Mul, lines, 16)];
+    let (symbol, zero) = (values.leaf(Type::I64, "symbol"), values.index(0));
     let (column, all) = ((Poly::atom(cells.index) - Poly::of(values, cells.start)).value(values), (zero, shape[0]));
     let (name, view) = (format!("{}_by_column", kernel[access.array].name), vec![shape[1]]);
     let table = kernel.add_array(Array { name, element, storage: Storage::Local, shape, open: false, view, span });

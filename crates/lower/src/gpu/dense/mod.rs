@@ -23,7 +23,7 @@ impl Lowering<'_> {
             return self.beyond(dense, &[region], blocking, host);
         }
         let round = Round::of(values, dense, blocking.panel.into(), blocking.panels.into());
-        let (range, mut body) = ((values.index(0), values.index(round.count)), Vec::new());
+        let (range, mut body) = ((values.index(0), round.count), Vec::new());
         round.corner.into_iter().for_each(|region| self.corner(dense, region, blocking.panel.into(), &mut body));
         self.panels(dense, &round.panels, blocking.panel.into(), &mut body);
         self.beyond(dense, &round.beyond, blocking, &mut body);

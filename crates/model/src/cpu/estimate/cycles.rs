@@ -170,20 +170,23 @@ impl Counter<'_> {
 
     /// Every stage over the whole grid, from a whole tile in each half of it.
     fn round(&mut self, stages: &Body, pipeline: &Pipeline, visit: Visit) -> Mix {
-        let (mut mix, [along, across]) = (Mix::default(), pipeline.axes);
+        let values = self.values;
+        let fixed = |size| values.int_of(size).expect("only designs at fixed sizes are estimated");
+        let (mut mix, [along, across]) = (Mix::default(), pipeline.axes.map(|axis| fixed(axis.tiles) as f64));
         for quarter in [1, 3] {
             let mut tiles = 0.5;
             for (axis, [lo, hi]) in pipeline.axes.iter().zip(pipeline.window) {
-                let size = axis.size.min(axis.extent);
-                let first = (axis.extent / 4 * quarter / size * size).min(axis.extent - size);
-                self.set(lo, axis.first + first);
-                self.set(hi, axis.first + first + size);
-                tiles *= axis.extent as f64 / size as f64;
+                let [start, extent, size] = [axis.first, axis.extent, axis.size].map(fixed);
+                let size = size.min(extent);
+                let first = (extent / 4 * quarter / size * size).min(extent - size);
+                self.set(lo, start + first);
+                self.set(hi, start + first + size);
+                tiles *= extent as f64 / size as f64;
             }
             self.set(pipeline.strip, 0);
             mix += self.body(stages, visit.one_of(2).times(tiles)) * tiles;
         }
-        mix + Mix::alone(FITTED.visit * pipeline.stages.len() as f64 * along.tiles as f64 * across.tiles as f64)
+        mix + Mix::alone(FITTED.visit * pipeline.stages.len() as f64 * along * across)
     }
 
     /// As [`Self::counted`]. A loop that data end makes one trip; one that counts up to a bound is taken in leaps.

@@ -81,8 +81,10 @@ fn cycles_by_nest(analysis: &Analysis, plan: &Plan, core: Core, nests: &[Nest]) 
     let Plan { vectors, shared, chains, blocked, .. } = plan;
     let (shared, chains, mut blocked) = (shared.clone(), chains.clone(), blocked.clone());
     blocked.values_mut().for_each(|own| (own.nest.statements, own.nest.pivoted) = Default::default());
-    let design =
-        lower(analysis, &Plan { rearranged: None, notes: Vec::new(), vectors: *vectors, shared, chains, blocked });
+    let design = lower(
+        analysis,
+        &Plan { rearranged: None, notes: Vec::new(), vectors: *vectors, shared, chains, blocked, ..*plan },
+    );
     let spans: Vec<Span> = nests.iter().filter(|nest| nest.cycles.is_none()).map(|nest| nest.span).collect();
     cycles::count(&bodies::read(&design, core), (&design.kernel.values, &analysis.sizes.known), core, &spans)
 }

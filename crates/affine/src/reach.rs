@@ -3,8 +3,8 @@
 //! A host that copied one element too many could crash its caller, so a bound is not enough. Intervals give a length
 //! that no access passes, and the corners of each nest one that an access surely needs. The two must agree.
 
-use loopmill_affine::{Frame, Poly, walk_scoped};
-use loopmill_ir::{ArrayId, BinOp, Cmp, Kernel, Op, Rewriter, Type, UnOp, Value, Values};
+use crate::{Frame, Poly, walk_scoped};
+use loopmill_ir::{Access, ArrayId, BinOp, Cmp, Kernel, Op, Rewriter, Type, UnOp, Value, Values};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// In a deeper nest, the corners of only the innermost loops are tried.
@@ -15,23 +15,81 @@ const MOST_CHOICES: u32 = 256;
 /// The least and the greatest value, as `I64`s of the scalars alone.
 type Interval = [Value; 2];
 
+/// The elements of an array that the C may touch, as `I64`s of the scalars.
+#[derive(Clone, Copy, Debug)]
+pub struct Reach {
+    /// So many from its start surely exist.
+    pub sure: Value,
+    /// No access goes further before its start, or from it, unless the array has a `room`.
+    pub before: Value,
+    pub most: Value,
+    /// For an open array with subscripts that have no bound, a leaf: how many elements they may use.
+    pub room: Option<Value>,
+    /// For an open array, the value of its first extent: what `sure` takes.
+    pub rows: Option<Value>,
+}
+
+impl Reach {
+    /// For the caller's `array`. Where a subscript has no bound, the declared extents stand in.
+    pub fn of(kernel: &mut Kernel, array: ArrayId) -> Self {
+        let (declared, own, mut values) = (kernel.length_value(array), kernel[array].clone(), kernel.values.clone());
+        let before = furthest(kernel, &mut values, array, |offset| -offset).most;
+        let Furthest { mut least, mut most, is_bounded } = furthest(kernel, &mut values, array, |at| at + 1.into());
+        let mut is_single = true;
+        walk_scoped(&kernel.body, &[], &mut |stmt, _| {
+            let access = stmt.access().filter(|access| access.array == array);
+            is_single &= access.is_none_or(|access| Poly::offset(kernel, access).is_zero());
+        });
+        // A pointer to one variable, however rarely it is used.
+        if is_single {
+            least = most;
+        }
+        if !own.open && !is_bounded {
+            most = values.binary(BinOp::Max, most, declared);
+        }
+        // A constant extent binds no caller.
+        let is_constant = own.shape.first().is_some_and(|&own| values.int_of(own).is_some());
+        let is_told = !(own.open || is_bounded && is_constant);
+        let rows = own.open.then(|| {
+            let row = own.shape[1..].iter().fold(values.index(1), |row, &extent| {
+                let extent = values.binary_int(BinOp::Max, extent, 1);
+                values.binary(BinOp::Mul, row, extent)
+            });
+            let raised = (Poly::of(&values, least) + Poly::of(&values, row) - 1.into()).value(&mut values);
+            values.binary(BinOp::Div, raised, row)
+        });
+        let room = (own.open && !is_bounded).then(|| values.leaf(Type::I64, &format!("room for {}", own.name)));
+        kernel.values = values;
+        Self { sure: if is_told { declared } else { least }, before, most, room, rows }
+    }
+}
+
+/// Whether the scalars alone bound the offset of `access`, which stands in `scope`.
+pub fn is_bounded(kernel: &mut Kernel, access: &Access, scope: &[Frame]) -> bool {
+    let (offset, scalars) = (Poly::offset(kernel, access), kernel.scalars.iter().map(|own| own.value).collect());
+    let end = offset.wrapping_value(&mut kernel.values);
+    Ends { values: &mut kernel.values, scalars, choices: 0 }.bound(scope, end).is_some()
+}
+
 /// In elements, or -1 where the two do not agree.
-pub(super) fn length(kernel: &Kernel, values: &mut Values, array: ArrayId) -> Value {
-    let (least, most) = furthest(kernel, values, array, |offset| offset + 1.into());
+pub fn length(kernel: &Kernel, values: &mut Values, array: ArrayId) -> Value {
+    let Furthest { least, most, is_bounded } = furthest(kernel, values, array, |offset| offset + 1.into());
     let unknown = values.index(-1);
-    let Some(most) = most else { return unknown };
+    if !is_bounded {
+        return unknown;
+    }
     let agree = values.compare(Cmp::Le, most, least);
     values.select(agree, least, unknown)
 }
 
 /// Whether some corner surely lies before the array, or past its declared end.
-pub(super) fn is_left(kernel: &Kernel, values: &mut Values, array: ArrayId) -> Value {
-    let (before, zero) = (furthest(kernel, values, array, |offset| -offset).0, values.index(0));
+pub fn is_left(kernel: &Kernel, values: &mut Values, array: ArrayId) -> Value {
+    let (before, zero) = (furthest(kernel, values, array, |offset| -offset).least, values.index(0));
     let is_before = values.compare(Cmp::Lt, zero, before);
     if kernel[array].open {
         return is_before;
     }
-    let needed = furthest(kernel, values, array, |offset| offset + 1.into()).0;
+    let needed = furthest(kernel, values, array, |offset| offset + 1.into()).least;
     let declared = kernel[array].shape.iter().fold(values.index(1), |all, &extent| {
         let extent = values.binary(BinOp::Max, extent, zero);
         values.binary(BinOp::Mul, all, extent)
@@ -40,8 +98,15 @@ pub(super) fn is_left(kernel: &Kernel, values: &mut Values, array: ArrayId) -> V
     values.binary(BinOp::Or, is_before, is_past)
 }
 
-/// What `measure` of an access's offset surely comes to, and what it never passes. Neither is below 0.
-fn furthest(kernel: &Kernel, values: &mut Values, array: ArrayId, measure: fn(Poly) -> Poly) -> (Value, Option<Value>) {
+/// What a measure of an offset surely comes to, and what no access with a bound passes. Neither is below 0.
+struct Furthest {
+    least: Value,
+    most: Value,
+    /// All have one.
+    is_bounded: bool,
+}
+
+fn furthest(kernel: &Kernel, values: &mut Values, array: ArrayId, measure: fn(Poly) -> Poly) -> Furthest {
     let mut furthest: Vec<(Vec<Frame>, Poly)> = Vec::new();
     walk_scoped(&kernel.body, &[], &mut |stmt, scope| {
         let Some(access) = stmt.access().filter(|access| access.array == array) else { return };
@@ -53,26 +118,27 @@ fn furthest(kernel: &Kernel, values: &mut Values, array: ArrayId, measure: fn(Po
         }
     });
     let (zero, scalars) = (values.index(0), kernel.scalars.iter().map(|own| own.value).collect());
-    let (mut reach, mut most, mut least) = (Reach { values, scalars, choices: 0 }, Some(zero), zero);
+    let (mut reach, mut most, mut least, mut is_bounded) = (Ends { values, scalars, choices: 0 }, zero, zero, true);
     for (frames, end) in furthest {
         let end = end.wrapping_value(reach.values);
         let (bound, narrowed) = reach.bound(&frames, end).unzip();
-        most = most.zip(bound).map(|(most, bound)| reach.values.binary(BinOp::Max, most, bound));
+        most = bound.map_or(most, |bound| reach.values.binary(BinOp::Max, most, bound));
+        is_bounded &= bound.is_some();
         // Without a bound, a corner's subscript may need a check that has not been made.
         for needed in narrowed.map_or(Vec::new(), |narrowed| reach.corners(&frames, end, &narrowed)) {
             least = reach.values.binary(BinOp::Max, least, needed);
         }
     }
-    (least, most)
+    Furthest { least, most, is_bounded }
 }
 
-struct Reach<'a> {
+struct Ends<'a> {
     values: &'a mut Values,
     scalars: BTreeSet<Value>,
     choices: u32,
 }
 
-impl Reach<'_> {
+impl Ends<'_> {
     fn is_given(&self, value: Value) -> bool {
         self.values.leaves([value]).is_subset(&self.scalars)
     }
