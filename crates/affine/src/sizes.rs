@@ -3,7 +3,7 @@
 use crate::conditions::MODERATE;
 use crate::slack::Prover;
 use crate::{Conditions, Formula, Frame, Linear, Poly, Ranges, Reach, System};
-use loopmill_ir::{ArrayId, Kernel, Known, Value, Values};
+use loopmill_ir::{ArrayId, Kernel, Known, Scalar, Value, Values};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Proofs are symbolic where they can be. One that needed a scalar's value pins it: the result holds for that value.
@@ -65,10 +65,14 @@ impl Sizes {
         }
     }
 
-    /// The value of `root`, pinned; none where the sizes are free.
+    /// The value of `root`, pinned. Where the sizes are free, it must be one that larger sizes keep too.
     pub fn rely_on(&mut self, values: &Values, root: Value) -> Option<i64> {
-        let value = values.evaluate_int(root, self.for_proofs())?;
-        self.pin(values, [root]);
+        let (value, mut larger) = (values.evaluate_int(root, &self.known)?, self.known.clone());
+        for (at, (leaf, own)) in (1..).zip(self.known.iter()).filter(|_| self.is_free()) {
+            larger.set(leaf, own.as_int().map_or(own, |size| Scalar::int(own.ty(), size + 7 * at)));
+        }
+        let gap = (values.evaluate_int(root, &larger)? == value).then(|| Poly::of(values, root) - value.into())?;
+        self.rely(values, [root], self.keeping(values, &[], [gap.clone(), -gap])?);
         Some(value)
     }
 

@@ -108,6 +108,10 @@ pub struct Library {
     pub caller: String,
     /// Whether `source` has the user's own code, to fall back on.
     pub has_original: bool,
+    /// The `static` variables of functions that the kernel stores to. It starts them anew in each call.
+    pub statics: Vec<(String, loopmill_ir::Span)>,
+    /// The `static` globals that it takes for constants, though functions that stay behind use them too.
+    pub left_behind: Vec<String>,
 }
 
 /// C that defines `double loopmill_reference(void *const *scalars, void *const *arrays, const long long *lengths)`.

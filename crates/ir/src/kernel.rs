@@ -20,6 +20,8 @@ pub struct Kernel {
     pub ranges: BTreeMap<Span, Over>,
     /// The scalars that the C lacks: how long the rows behind its `float **` are. Where none is given, accesses show it.
     pub row_lengths: Vec<Value>,
+    /// Leaves that a library works out for each call, such as its threads.
+    pub supplied: Vec<Value>,
 }
 
 /// What a loop of an OpenCL launch goes through.

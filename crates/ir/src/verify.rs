@@ -26,6 +26,7 @@ impl Kernel {
             errors: Vec::new(),
         };
         self.scalars.iter().for_each(|scalar| verifier.define(scalar.value));
+        self.supplied.iter().for_each(|&leaf| verifier.define(leaf));
         // Several arrays may share one open extent.
         let open = self.arrays.iter().filter(|array| array.open).filter_map(|array| array.shape.first().copied());
         open.collect::<HashSet<_>>().into_iter().for_each(|extent| verifier.define(extent));

@@ -17,6 +17,7 @@ pub fn measure_arrays(kernel: &mut Kernel, sizes: &mut Sizes) {
             kernel.values.rename(leaf, name);
             sizes.known.set(leaf, rows);
         }
+        kernel.supplied.extend(reach.room);
         free.reaches.insert(array, reach);
     }
 }

@@ -4,7 +4,7 @@
 
 use super::driver::{Dialect, driver};
 use super::layout::layout;
-use super::{Binding, Buffer, Link, Step};
+use super::{Binding, Buffer, Global, Link, Step};
 use crate::Library;
 use crate::lower::{Lowered, ONE_THREAD};
 use crate::outline::{Function, ItemId, Outline};
@@ -45,16 +45,22 @@ pub fn library(outline: &Outline, entry: Function, lowered: &Lowered) -> Option<
     }
     let signature = layout(excerpts.without_linkage(head.clone()));
     let originals: Vec<String> = items.into_iter().filter_map(|item| excerpts.item(item, entry.item)).collect();
-    let body = body(lowered, &parameters, has_original);
+    let body = body(lowered, &parameters, has_original.then(|| excerpts.changed_constants()));
     let alone = ONE_THREAD.iter().filter(|_| lowered.interface.calls_openmp);
     let openmp: String =
         alone.map(|(name, _, answer)| format!("#define {name}(...) ((void)(0, ##__VA_ARGS__), {answer})\n")).collect();
-    let source = format!("{openmp}{}\n\n{signature}\n{{\n{body}}}\n", originals.join("\n"));
+    let globals = || lowered.interface.globals.iter();
+    // The program may define them too.
+    let weak = globals().filter(|own| !(own.is_const || own.is_static || own.lacks_definition));
+    let weak: String = weak.map(|own| format!("#pragma weak {}\n", own.name)).collect();
+    let left_behind = globals().filter(|own| own.taken_as_constant.is_some() && is_shared_static(outline, lowered, &own.name));
     Some(Library {
         header: excerpts.header(head, &parameters),
-        source,
+        source: format!("{openmp}{weak}{}\n\n{signature}\n{{\n{body}}}\n", originals.join("\n")),
         caller: driver(lowered, &AS_WRITTEN),
         has_original,
+        statics: lowered.interface.statics.clone(),
+        left_behind: left_behind.map(|own| own.name.to_string()).collect(),
     })
 }
 
@@ -151,6 +157,25 @@ impl Excerpts<'_> {
         Some(format!("\nstatic {}\n{}", layout(head), layout(body)))
     }
 
+    /// For each global that the kernel takes for a constant: whether the program has changed it.
+    fn changed_constants(&self) -> Vec<String> {
+        let test = |global: &Global| {
+            let (mut depth, mut initialiser, name) = (0, Vec::new(), &global.name);
+            for text in (global.taken_as_constant.filter(|_| !global.is_static)?..).map(|at| self.text(at)) {
+                depth += i32::from(matches!(text, "(" | "[" | "{")) - i32::from(matches!(text, ")" | "]" | "}"));
+                match text {
+                    "," | ";" if depth <= 0 => break,
+                    "=" if initialiser.is_empty() => (depth, initialiser) = (0, vec![text]),
+                    _ if !initialiser.is_empty() => initialiser.push(text),
+                    _ => {}
+                }
+            }
+            let first = format!("static const __typeof__({name}) loopmill_first {};", layout(initialiser));
+            Some(format!("({{ {first} __builtin_memcmp((void *)&{name}, (void *)&loopmill_first, sizeof {name}); }})"))
+        };
+        self.lowered.interface.globals.iter().filter_map(test).collect()
+    }
+
     /// The prototype, after the types that it needs.
     fn header(&self, head: Range<At>, parameters: &[&str]) -> String {
         let declaration = |item: ItemId| self.outline.items[item].declaration.as_ref().ok();
@@ -215,9 +240,11 @@ fn with_flat_arrays(signature: &[String]) -> Vec<String> {
     flat
 }
 
-/// Tells where each of the kernel's scalars and arrays lies, and calls the card.
-fn body(Lowered { kernel, interface, .. }: &Lowered, parameters: &[&str], has_original: bool) -> String {
-    let mut places = Places::default();
+/// Tells where each of the kernel's scalars and arrays lies, and calls the card. If there is the original, it runs
+/// where one of the `obstacles` holds, or the card declines.
+fn body(Lowered { kernel, interface, .. }: &Lowered, parameters: &[&str], obstacles: Option<Vec<String>>) -> String {
+    let (mut places, has_original) = (Places::default(), obstacles.is_some());
+    let obstacles: String = obstacles.iter().flatten().map(|test| format!("{test} ||\n        ")).collect();
     for global in &interface.globals {
         places.bind(&global.name, &global.extents, &global.bindings);
     }
@@ -238,7 +265,7 @@ fn body(Lowered { kernel, interface, .. }: &Lowered, parameters: &[&str], has_or
         Some(format!("void *const loopmill_scalars[] = {{{scalars}0}};")),
         Some(format!("const struct loopmill_place loopmill_places[] = {{\n{arrays}        {{0}}\n    }};")),
         Some(match has_original {
-            true => format!("if (!{call})\n        {}{original};", if has_result { "return " } else { "" }),
+            true => format!("if ({obstacles}!{call})\n        {}{original};", if has_result { "return " } else { "" }),
             false => format!("{call};"),
         }),
         has_result.then(|| "return loopmill_result;".to_owned()),

@@ -20,8 +20,8 @@ pub use wide::{Widening, widened};
 
 use crate::lower::ONE_THREAD;
 use crate::outline::ItemId;
-use crate::source::{Name, Source};
-use loopmill_ir::{ArrayId, Type};
+use crate::source::{At, Name, Source};
+use loopmill_ir::{ArrayId, Span, Type};
 use std::collections::BTreeSet;
 
 /// How the entry's parameters, globals and result correspond to the kernel's scalars and arrays.
@@ -45,6 +45,8 @@ pub struct Interface {
     pub local_pointers: Vec<String>,
     pub has_loose_functions: bool,
     pub calls_openmp: bool,
+    /// The `static` variables of functions that the kernel stores to.
+    pub statics: Vec<(String, Span)>,
 }
 
 /// An OpenCL kernel.
@@ -81,6 +83,10 @@ pub struct Global {
     pub bindings: Vec<Binding>,
     /// It is only declared `extern`.
     pub lacks_definition: bool,
+    pub is_const: bool,
+    pub is_static: bool,
+    /// Where it is declared, if it is not `const` but the kernel takes some of its first value for a constant.
+    pub taken_as_constant: Option<At>,
 }
 
 /// One leaf of a C object, and what the kernel has for it.

@@ -164,6 +164,9 @@ impl Lowerer<'_> {
         let (ty, content) =
             initialiser.map_or(Ok((ty.clone(), Content::ZERO)), |given| self.static_content(name, ty, given))?;
         let object = Object { site: Site { context: 0, at }, name, ty: &ty };
+        if self.is_written(object)? {
+            self.interface.statics.push((name.to_string(), self.outline.source.span(at)));
+        }
         let place = match self.table(object, &content)? {
             Some(table) => table,
             None => {
@@ -207,8 +210,9 @@ impl Lowerer<'_> {
         let content = content.filter(|content| !matches!(ty, CType::Pointer(_)) || !is_null(content));
         let label = if self.names.parameters.contains(name) { format!("global.{name}") } else { name.to_string() };
         let object = Object { site: Site { context: 0, at }, name: &label, ty: &ty };
+        let mut has_constants = false;
         let (place, bindings) = match content {
-            Some(content) => self.initialised_global(object, &content, is_const)?,
+            Some(content) => self.initialised_global(object, &content, is_const, &mut has_constants)?,
             None => self.input(object, true)?,
         };
         if self.is_opencl(at) {
@@ -219,6 +223,9 @@ impl Lowerer<'_> {
             extents: self.constant_extents(&ty).unwrap_or_default(),
             bindings,
             lacks_definition: specifiers.class == StorageClass::Extern && found.initialiser.is_none(),
+            is_const,
+            is_static: specifiers.class == StorageClass::Static,
+            taken_as_constant: (has_constants && !is_const).then_some(at),
         });
         Ok(place)
     }
@@ -228,6 +235,7 @@ impl Lowerer<'_> {
         object: Object,
         content: &Content,
         is_const: bool,
+        has_constants: &mut bool,
     ) -> Refusable<(Place, Vec<Binding>)> {
         let (entries, mut bindings) = (self.entries(object, content)?, Vec::new());
         let place = self.create(object, |this, new| {
@@ -247,7 +255,10 @@ impl Lowerer<'_> {
                     bindings.push(Binding { path: new.leaf.path.clone(), link: Link::Array(id) });
                     Ok(Home::Array(id))
                 }
-                _ => this.constant_leaf(new, &entries),
+                _ => {
+                    *has_constants = true;
+                    this.constant_leaf(new, &entries)
+                }
             }
         })?;
         Ok((place, bindings))

@@ -76,7 +76,10 @@ impl Rearranger<'_> {
         {
             let (mut parts, mut words) = (Parts::Fixed(threads.into()), format!("{threads} parts"));
             if sizes.is_free() && settings.units.is_none() {
-                let allowed = *allowed_threads.get_or_insert_with(|| kernel.values.leaf(Type::I64, "threads"));
+                let allowed = *allowed_threads.get_or_insert_with(|| {
+                    kernel.supplied.push(kernel.values.leaf(Type::I64, "threads"));
+                    kernel.supplied[kernel.supplied.len() - 1]
+                });
                 sizes.known.set(allowed, Scalar::int(Type::I64, self.threads.into()));
                 let share = if settings.scatter.is_some() { f64::from(u32::MAX) } else { KEYED_SHARE };
                 let elements_a_trip = share * work(facts) / facts.trips.unwrap_or(1.0).max(1.0);

@@ -32,10 +32,11 @@ pub fn cpu(named: Option<&str>) -> Result<Box<Cpu>> {
 pub fn library(order: Order, cpu: &Cpu) -> Result<Written> {
     let Order { problem, instance, settings, .. } = order;
     let (name, analysis) = (library::name(order), crate::any_size::analysis(problem, instance, settings)?);
+    let state_notes = library::state_notes(order)?;
     let widest = settings.vector.unwrap_or(512);
     let direct = Direct { name: &name, analysis: &analysis, widest };
-    let (host, guard) = direct.files();
-    let (mut files, mut guards) = (Vec::new(), guard.tests);
+    let (host, _) = direct.files();
+    let (mut files, mut guards) = (Vec::new(), Vec::new());
     let (mut plans, mut tuning, mut variables) = (Vec::new(), vec!["-fno-tree-slp-vectorize"], Vec::new());
     for (bits, flags) in VARIANTS.into_iter().filter(|&(bits, _)| bits <= widest) {
         let plan = plan(&analysis, cpu, settings, bits)?;
@@ -67,7 +68,7 @@ pub fn library(order: Order, cpu: &Cpu) -> Result<Written> {
     let mut notes =
         vec![format!("it has vectors of {} bits, and uses the widest that the machine has", listed(widths))];
     notes.push(guard_words(order, &guards));
-    notes.extend(library::notes(order).into_iter().chain(room_words(&analysis)));
+    notes.extend(library::notes(order).into_iter().chain(state_notes).chain(room_words(&analysis)));
     Ok(Written { files, top: name, plan: own.1.summary(&analysis), notes, design: None, guards })
 }
 

@@ -7,7 +7,7 @@ use crate::folder::{Files, within};
 use crate::report::listed;
 use loopmill_codegen::library::{Card, Driver, flat_entry};
 use loopmill_front::Library;
-use loopmill_ir::Kernel;
+use loopmill_ir::{Diagnostic, Kernel};
 
 /// Of the library, its header, and the functions for its card.
 pub fn name(order: Order) -> String {
@@ -21,6 +21,17 @@ pub fn notes(order: Order) -> Vec<String> {
         name(order)
     );
     Vec::from_iter(is_flat.then_some(note))
+}
+
+/// For a library that stands in for the C call after call: refuses what would then go wrong, and tells what may.
+pub fn state_notes(Order { problem, .. }: Order) -> Result<Vec<String>> {
+    let Some(Library { statics, left_behind, .. }) = &problem.library else { return Ok(Vec::new()) };
+    if let Some((name, span)) = statics.first() {
+        let message = format!("`{name}` is static, and a library would forget its value between calls");
+        return Err(problem.error(Diagnostic::new(*span, message, "remove `static`, or declare it outside the function")));
+    }
+    let note = |name| format!("`{name}` is static, so the library has its own, which keeps its first value");
+    Ok(left_behind.iter().map(note).collect())
 }
 
 /// The function that the library exports.
