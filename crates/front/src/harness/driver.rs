@@ -192,8 +192,9 @@ impl Writer<'_> {
     }
 
     /// The address of row `loopmill_at`, and the number of rows.
-    fn rows(&mut self, Rows { length, buffer, .. }: &Rows) -> (String, String) {
-        let (length, ty) = (format!("*(long *)loopmill_scalars[{length}]"), self.dialect.type_name(&buffer.element));
+    fn rows(&mut self, Rows { length, each, buffer, .. }: &Rows) -> (String, String) {
+        let (length, ty) =
+            (format!("(*(long *)loopmill_scalars[{length}] * {each})"), self.dialect.type_name(&buffer.element));
         let (pointer, count) = self.buffer(buffer);
         let count = format!("(({count} + {length} - 1) / ({length} ? {length} : 1))");
         (format!("(void *)(({ty} *){pointer} + loopmill_at * {length})"), count)

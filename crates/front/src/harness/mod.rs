@@ -110,6 +110,8 @@ pub struct Rows {
     pub path: Vec<Step>,
     /// The position of the scalar that says how many elements of the buffer make a row.
     pub length: usize,
+    /// It counts so many elements as one, as in `float (**a)[3]`.
+    pub each: i64,
     pub buffer: Buffer,
 }
 

@@ -82,13 +82,14 @@ impl Lowerer<'_> {
         let position = self.kernel.scalars.len();
         self.kernel.scalars.push(ScalarParam { name, value: length, span: self.span(at) });
         self.kernel.row_lengths.push(length);
+        let each = self.constant_extents(&pointee).into_iter().flatten().fold(1, i64::saturating_mul);
         let row = new.shape[1..].iter().chain([&length]).rev().fold(pointee, |ty, &extent| CType::array_of(ty, extent));
         let site = Site { context: context.wrapping_sub(super::types::MAX_LEAVES + new.identity.leaf), at };
         let (place, buffer): (Place, Buffer) =
             self.buffer_argument(Object { site, name: &new.name, ty: &CType::Array(row.into(), first) })?;
         self.point_at(table, place.address.number, length, at)?;
         self.objects.rows[table].level = 1;
-        Ok((home, RowBuffer { path: new.leaf.path.clone(), length: position, buffer }))
+        Ok((home, RowBuffer { path: new.leaf.path.clone(), length: position, each, buffer }))
     }
 
     fn table_at(&self, place: &Place) -> Option<usize> {
