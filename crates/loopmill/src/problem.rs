@@ -54,27 +54,45 @@ pub struct Instance {
     pub replayed: Option<Replayed>,
 }
 
+/// The user's C after the front end, before any argument.
+#[derive(Clone)]
+pub struct Translated {
+    pub unit: Unit,
+    cache: Cache,
+    seconds: f64,
+}
+
+impl Translated {
+    pub fn of(options: &KernelOptions, with_stand_in: bool) -> Result<Self> {
+        Self::with_cache(options, Cache::open().map_err(|error| Error::of_runtime(error, &[]))?, with_stand_in)
+    }
+
+    fn with_cache(options: &KernelOptions, cache: Cache, with_stand_in: bool) -> Result<Self> {
+        // Wrong usage is told before any fault of the C.
+        options.applied_to(Settings::default())?;
+        let start = Instant::now();
+        let unit = translate(&located(&options.kernel, &cache)?, options, &cache, with_stand_in)?;
+        Ok(Self { unit, cache, seconds: start.elapsed().as_secs_f64() })
+    }
+}
+
 impl Problem {
     pub fn load(options: &KernelOptions) -> Result<Self> {
-        Self::load_with(options, Cache::open().map_err(|error| Error::of_runtime(error, &[]))?)
+        Self::new(Translated::of(options, false)?, options)
     }
 
     /// With the C that captures its calls.
     pub fn with_stand_in(options: &KernelOptions) -> Result<(Self, StandIn)> {
-        let problem = Self::load(options)?;
-        let path = located(&options.kernel, &problem.cache)?;
-        let unit = translate(&path, options, &problem.cache, true)?;
-        let absent = || problem.error(loopmill_runtime::Error::Internal("no stand-in was made".to_owned()));
-        let stand_in = unit.stand_in.ok_or_else(absent)?;
-        Ok((problem, stand_in))
+        let mut translated = Translated::of(options, true)?;
+        let absent = || Error::of_runtime(loopmill_runtime::Error::Internal("no stand-in was made".to_owned()), &[]);
+        let stand_in = translated.unit.stand_in.take().ok_or_else(absent)?;
+        Ok((Self::new(translated, options)?, stand_in))
     }
 
-    fn load_with(options: &KernelOptions, cache: Cache) -> Result<Self> {
+    pub fn new(Translated { unit, cache, seconds }: Translated, options: &KernelOptions) -> Result<Self> {
         let (settings, mut saved) = (options.applied_to(Settings::default())?, options.saved.clone());
-        let start = Instant::now();
         let application = Application::named(&options.kernel);
-        let Unit { kernel, defaults, essence, reference, whole, wide, opencl, library, .. } =
-            translate(&located(&options.kernel, &cache)?, options, &cache, false)?;
+        let Unit { kernel, defaults, essence, reference, whole, wide, opencl, library, .. } = unit;
         let fingerprint = saved::fingerprint(&essence);
         if let Some(saved) = &mut saved {
             saved.check_kernel(&kernel.name, &fingerprint)?;
@@ -114,7 +132,7 @@ impl Problem {
             arguments,
             replayed,
             check_data: !options.unchecked,
-            front_seconds: start.elapsed().as_secs_f64(),
+            front_seconds: seconds,
         })
     }
 
@@ -339,7 +357,8 @@ pub mod tests {
         let cli = Cli::parse_from([Path::new("loopmill"), Path::new("explain"), file.path()]);
         let Command::Explain(explain) = cli.command else { unreachable!() };
         let folder = tempfile::tempdir().unwrap();
-        let problem = Problem::load_with(&explain.kernel, Cache::at(folder.path()).unwrap()).unwrap();
+        let translated = Translated::with_cache(&explain.kernel, Cache::at(folder.path()).unwrap(), false).unwrap();
+        let problem = Problem::new(translated, &explain.kernel).unwrap();
         let instance = problem.instance(&[]).unwrap();
         (problem, instance)
     }

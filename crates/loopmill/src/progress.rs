@@ -1,8 +1,16 @@
 //! A progress bar on standard error, where that is a terminal.
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use loopmill_runtime::Stage;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
+
+static IS_SHOWN: AtomicBool = AtomicBool::new(false);
+
+/// For the command line. A program that uses the library keeps its terminal to itself.
+pub fn show() {
+    IS_SHOWN.store(true, Ordering::Relaxed);
+}
 
 /// One run, from building to metering. It leaves no trace when dropped.
 pub struct Progress(ProgressBar);
@@ -11,7 +19,9 @@ impl Progress {
     pub fn start(label: &str) -> Self {
         let style = ProgressStyle::with_template("{spinner} {prefix} [{bar:24}] {elapsed} {wide_msg}");
         let style = style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> ");
-        let bar = ProgressBar::new(100).with_style(style).with_prefix(label.to_owned());
+        let target =
+            if IS_SHOWN.load(Ordering::Relaxed) { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
+        let bar = ProgressBar::with_draw_target(Some(100), target).with_style(style).with_prefix(label.to_owned());
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(100));
         }

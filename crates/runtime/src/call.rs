@@ -38,11 +38,15 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     /// Allocates the arrays and fills them, which touches every page.
     pub fn new(inputs: &'a Inputs) -> Result<Self> {
-        let scalars = inputs.scalars.iter().map(|&scalar| cell(scalar)).collect::<Result<_>>()?;
-        let arrays = inputs.arrays.iter().enumerate().map(allocate).collect::<Result<_>>()?;
-        let mut call = Self { inputs, scalars, arrays };
+        let mut call = Self::of_zeros(inputs)?;
         call.refill()?;
         Ok(call)
+    }
+
+    pub(crate) fn of_zeros(inputs: &'a Inputs) -> Result<Self> {
+        let scalars = inputs.scalars.iter().map(|&scalar| cell(scalar)).collect::<Result<_>>()?;
+        let arrays = inputs.arrays.iter().enumerate().map(allocate).collect::<Result<_>>()?;
+        Ok(Self { inputs, scalars, arrays })
     }
 
     /// Makes or reads the inputs anew, at the same addresses.

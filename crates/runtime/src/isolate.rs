@@ -134,6 +134,24 @@ pub fn survive_file_limits() {
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
 }
 
+/// For isolated work within another's program: it prints nothing, runs none of that program's signal handlers, and
+/// keeps none of its files or sockets open.
+pub(crate) fn leave_the_host() {
+    let Some(kept) = lock(&TO_PARENT).as_ref().map(AsRawFd::as_raw_fd) else { return };
+    let listed = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open: Vec<i32> = listed.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    // SAFETY: they change only this child, which never returns to the code that owns the files.
+    unsafe {
+        let nowhere = libc::open(c"/dev/null".as_ptr(), libc::O_RDWR);
+        open.into_iter().filter(|&file| file != kept).for_each(|file| _ = libc::dup2(nowhere, file));
+        for signal in 1..32 {
+            if libc::signal(signal, libc::SIG_IGN) != libc::SIG_IGN {
+                libc::signal(signal, libc::SIG_DFL);
+            }
+        }
+    }
+}
+
 /// Tells the parent what isolated work is about to do.
 pub(crate) fn enter(stage: Stage) {
     drop(send(&Message::<()>::Stage(stage)));
@@ -172,7 +190,7 @@ fn be_the_child<T: Serialize>(parent: u32, pipe: PipeWriter, work: impl FnOnce()
         if libc::getppid() as u32 != parent {
             libc::_exit(1);
         }
-        for signal in [libc::SIGSEGV, libc::SIGBUS] {
+        for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, libc::SIGABRT] {
             libc::signal(signal, libc::SIG_DFL);
         }
         // A crash is reported as a message, not as gigabytes of core dump.

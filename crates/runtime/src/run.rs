@@ -9,6 +9,7 @@ use crate::{
 };
 use loopmill_data::Format;
 use loopmill_ir::Kernel;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -106,15 +107,26 @@ impl<'a> Job<'a> {
         trial: Option<Trial>,
         progress: &mut dyn FnMut(Stage),
     ) -> Result<Outcome> {
+        let outcome = self.apart(program, progress, || self.perform(opener, trial))?;
+        Ok(Outcome { build_seconds: build_seconds + outcome.build_seconds, ..outcome })
+    }
+
+    /// Runs `work` in a child, and puts into words why that did not finish.
+    pub(crate) fn apart<T: Serialize + DeserializeOwned>(
+        &self,
+        program: Option<&Program>,
+        progress: &mut dyn FnMut(Stage),
+        work: impl FnOnce() -> Result<T> + Send,
+    ) -> Result<T> {
         let mut stage = Stage::Loading;
         let mut follow = |entered| {
             stage = entered;
             progress(entered);
         };
-        let ended = isolate(self.timeout, &mut follow, || self.perform(opener, trial))?;
+        let ended = isolate(self.timeout, &mut follow, work)?;
         let failure = Failure { job: self, program, stage };
         match ended {
-            Ended::Finished(outcome) => Ok(Outcome { build_seconds: build_seconds + outcome.build_seconds, ..outcome }),
+            Ended::Finished(result) => Ok(result),
             Ended::Fault { site, detail } => Err(failure.fault(site, detail)),
             Ended::Signal(signal) => Err(failure.signal(signal)),
             Ended::Exited(status) => Err(failure.exit(status)),

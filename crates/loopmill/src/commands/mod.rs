@@ -4,7 +4,7 @@ mod compare;
 mod completions;
 mod devices;
 mod doctor;
-mod emit;
+pub mod emit;
 mod explain;
 mod explore;
 mod papers;

@@ -120,7 +120,8 @@ impl Estimator {
         };
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS).min(wanted.len());
         std::thread::scope(|scope| {
-            let spawn = |_| std::thread::Builder::new().stack_size(crate::STACK_BYTES).spawn_scoped(scope, work).ok();
+            let spawn =
+                |_| std::thread::Builder::new().stack_size(crate::stack::STACK_BYTES).spawn_scoped(scope, work).ok();
             let others: Vec<_> = (1..threads).filter_map(spawn).collect();
             let own = work();
             others.into_iter().try_for_each(|other| other.join().unwrap_or_else(|it| std::panic::resume_unwind(it)))?;
