@@ -1,6 +1,7 @@
 //! The folder of a stand-in that saves one call's arguments.
 
 use super::check;
+use super::library::Entry;
 use super::makefile::makefile;
 use crate::cli::Emit;
 use crate::error::{Error, Result};
@@ -34,6 +35,7 @@ pub fn emit(options: &Emit) -> Result<Report> {
     let variables = [format!("NAME = {name}\nOTHERS = {}", linked.join(" "))];
     let mut files =
         vec![makefile(&variables, include_str!("../../../emitted/capture.mk")), (format!("{name}.c"), source)];
+    files.extend(problem.library.clone().map(|own| Entry::with_signature(own).header(&name, "", "")));
     files.extend(within("capture", recorder(&problem.kernel, &name, &problem.fingerprint)));
 
     let is_asked_for =

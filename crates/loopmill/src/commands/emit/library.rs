@@ -45,13 +45,17 @@ pub struct Entry {
 impl Entry {
     /// `kernel` is in normal form.
     pub fn of(order: Order, kernel: &Kernel) -> Self {
-        if let Some(Library { header, source, caller, .. }) = order.problem.library.clone() {
-            return Self { prototype: header, definition: source, caller };
+        if let Some(library) = order.problem.library.clone() {
+            return Self::with_signature(library);
         }
         // Under its own name, C would link with calls that pass other arguments.
         let own = flat_entry(&(name(order) + if order.problem.opencl.is_some() { "" } else { "_flat" }), kernel);
         let booleans = if own.header.contains("bool ") { "#include <stdbool.h>\n" } else { "" };
         Self { prototype: format!("{booleans}{}", own.header), definition: own.source, caller: own.caller }
+    }
+
+    pub fn with_signature(Library { header, source, caller, .. }: Library) -> Self {
+        Self { prototype: header, definition: source, caller }
     }
 
     /// `NAME.h`, with a `remark` in its first comment and some more `includes`.
