@@ -2,6 +2,7 @@
 
 mod calls;
 mod example;
+mod packages;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
