@@ -58,7 +58,7 @@ pub(crate) fn opencl_type(ty: Type) -> &'static str {
 }
 
 impl Dialect {
-    pub(super) fn prelude(self) -> String {
+    pub(crate) fn prelude(self) -> String {
         let own = match self {
             Self::Cuda => [include_str!("device.cuh"), include_str!("blocks.cuh")].join("\n"),
             Self::OpenCl => {

@@ -46,7 +46,7 @@ pub(super) fn print(printer: &mut Printer, dialect: Dialect, design: &Design, nu
     printer.open(format!("void lm_kernel_{number}(__global lm_record *lm_faults{parameters}, const int lm_is_idle)"));
     printer.line(format!(
         "__local char lm_shared[{}] __attribute__((aligned(16)));",
-        shared_bytes(design, function).max(1)
+        design.shared_bytes(function).max(1)
     ));
     // A stream exchanges through two halves. Elsewhere, one thread may tell the others many results.
     let scratch = if function.pass.is_some() { 2 * threads } else { threads.max(block::most_told(function)) };
@@ -67,13 +67,6 @@ pub(super) fn print(printer: &mut Printer, dialect: Dialect, design: &Design, nu
 /// Those whose addresses the host passes. OpenCL has none within a buffer, so a function finds those in the workspace.
 pub(super) fn given_arrays(dialect: Dialect, design: &Design, function: &Function) -> impl Iterator<Item = ArrayId> {
     function.arrays.iter().copied().filter(move |array| dialect == Dialect::Cuda || !design.offsets.contains_key(array))
-}
-
-pub(super) fn shared_bytes(design: &Design, function: &Function) -> i64 {
-    function.pass.map_or(function.shared_bytes as i64, |(stream, pass)| {
-        let streaming = &design.streams[stream];
-        streaming.passes[pass].shared_bytes(&streaming.flow, &streaming.stream)
-    })
 }
 
 /// The declaration of the pointer to `array`.

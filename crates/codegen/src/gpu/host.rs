@@ -1,7 +1,7 @@
 //! The host's program: the kernel's outer control, with launches for its work.
 
 use super::Dialect;
-use super::function::{given_arrays, shared_bytes};
+use super::function::given_arrays;
 use crate::expression::c_type;
 use crate::printer::{Printer, Schedule};
 use loopmill_ir::Stmt;
@@ -28,7 +28,7 @@ pub(super) fn functions(printer: &mut Printer, dialect: Dialect, design: &Design
         let addresses = std::iter::repeat_n(8, 1 + given_arrays(dialect, design, own).count());
         let bytes = addresses.chain(own.arguments.iter().map(|&value| printer.values.ty(value).bytes()));
         let bytes: String = bytes.map(|bytes| format!("\\{bytes:o}")).collect();
-        format!("{{{}, {}, \"{bytes}\"}}, ", shared_bytes(design, own), own.is_resident)
+        format!("{{{}, {}, \"{bytes}\"}}, ", design.shared_bytes(own), own.is_resident)
     };
     let functions: String = design.functions.iter().map(entry).collect();
     printer.line(format!("static const struct lm_function {name}[] = {{{functions}{{0, false, 0}}}};"));

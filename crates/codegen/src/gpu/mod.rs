@@ -8,6 +8,7 @@ mod host;
 mod numbers;
 mod pass;
 mod scatter;
+pub(crate) mod schedule;
 mod tile;
 mod walk;
 mod wave;
@@ -22,13 +23,15 @@ use loopmill_analysis::ReduceOp;
 use loopmill_ir::{BinOp, Math, Op, Scalar, Type, Value, Values};
 use loopmill_lower::gpu::Design;
 
+pub(crate) const LAUNCH_HEADER: &str = include_str!("launch.h");
+
 pub fn generate(design: &Design, dialect: Dialect) -> Generated {
     let intrinsics = |values: &mut Values, value| intrinsic(design, values, value);
     let mut printer = Printer::new(&design.kernel, &design.fixed);
     let functions = functions(&mut printer, &intrinsics, dialect, design, "extern \"C\"");
     let device_source = [dialect.prelude(), functions].join("\n");
     host::print(&mut printer, dialect, design);
-    let source = [HOST_HEADER, include_str!("launch.h"), &printer.take_text()].join("\n");
+    let source = [HOST_HEADER, LAUNCH_HEADER, &printer.take_text()].join("\n");
     Generated { source, flags: Vec::new(), device_source: Some(device_source), checks: printer.checks }
 }
 

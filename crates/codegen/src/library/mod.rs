@@ -8,11 +8,13 @@ macro_rules! fixed {
     ($($name:literal),*) => { vec![$(($name, include_str!(concat!("host/", $name)).to_owned())),*] };
 }
 
+mod cuda;
 mod design;
 mod direct;
 mod flat;
 mod guard;
 
+pub use cuda::{Cuda, Schedule};
 pub use direct::Direct;
 pub use flat::{Entry, flat_entry};
 pub use guard::Guard;

@@ -53,7 +53,8 @@ pub fn library(outline: &Outline, entry: Function, lowered: &Lowered) -> Option<
     // The program may define them too.
     let weak = globals().filter(|own| !(own.is_const || own.is_static || own.lacks_definition));
     let weak: String = weak.map(|own| format!("#pragma weak {}\n", own.name)).collect();
-    let left_behind = globals().filter(|own| own.taken_as_constant.is_some() && is_shared_static(outline, lowered, &own.name));
+    let left_behind =
+        globals().filter(|own| own.taken_as_constant.is_some() && is_shared_static(outline, lowered, &own.name));
     Some(Library {
         header: excerpts.header(head, &parameters),
         source: format!("{openmp}{weak}{}\n\n{signature}\n{{\n{body}}}\n", originals.join("\n")),

@@ -27,8 +27,11 @@ pub fn say(text: &str) {
 fn build_emulator(folder: &Path) {
     let sources = root().join("crates/loopmill/tests/cuda/emulator");
     std::fs::create_dir_all(folder).unwrap();
-    std::fs::copy(sources.join("device.h"), folder.join("device.h")).unwrap();
-    for (library, files) in [("libcuda.so", &["driver.c", "threads.c"][..]), ("libnvrtc.so", &["nvrtc.c"])] {
+    for file in ["device.h", "cuda_runtime_api.h", "nvcc"] {
+        std::fs::copy(sources.join(file), folder.join(file)).unwrap();
+    }
+    for (library, files) in [("libcuda.so", &["driver.c", "threads.c", "runtime.c"][..]), ("libnvrtc.so", &["nvrtc.c"])]
+    {
         let mut cc = Command::new("cc");
         cc.current_dir(&sources).args(["-O2", "-shared", "-fPIC"]).args(files).args(["-ldl", "-pthread"]);
         assert!(cc.arg("-o").arg(folder.join(library)).status().unwrap().success(), "{library} was not built");

@@ -5,11 +5,14 @@ mod checks;
 mod data_targets;
 mod device_file;
 mod exactness;
+mod folder;
 mod forced;
 #[path = "../random/generate/mod.rs"]
 mod generate;
 #[path = "../cpu/kernels.rs"]
 mod kernels;
+mod library;
+mod library_sizes;
 mod plans;
 #[path = "../commands/reference_data.rs"]
 mod reference_data;

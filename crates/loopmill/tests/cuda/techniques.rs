@@ -21,31 +21,31 @@ const APPLICATIONS: [(&str, &str); 12] = [
     ("cg_csr", "rows=7 cols=11 limit=9"),
 ];
 
-const WAVES: [&str; 4] = [
+pub const WAVES: [&str; 4] = [
     "--set skew=on --set tile=32x16 --set units=2 --set resident=off",
     "--set skew=on --set tile=64x24 --set units=3 --set resident=on",
     "--set skew=on --set tile=32x16 --set units=1 --set resident=on",
     "--set skew=on",
 ];
-const BLOCKS: [&str; 3] =
+pub const BLOCKS: [&str; 3] =
     ["--set block=8 --set lanes=1", "--set block=16 --set lanes=2", "--set block=64 --set lanes=8"];
-const OTHERS: [&str; 3] = [
+pub const OTHERS: [&str; 3] = [
     "--set scatter=on --set sift=on --set split=on --set units=2 --set resident=on",
     "--set scatter=on --set pairs=on --set fuse=on --set window=on --set units=1 --set lanes=2 --set resident=off",
     "--set split=on --set pairs=on --set scan=on --set units=3 --set lanes=3",
 ];
 
-fn within(folders: &[&str]) -> Vec<Kernel> {
+pub fn within(folders: &[&str]) -> Vec<Kernel> {
     folders.iter().flat_map(|folder| Kernel::all_in(&format!("tests/kernels/{folder}"))).collect()
 }
 
-fn waves() -> Vec<Kernel> {
+pub fn waves() -> Vec<Kernel> {
     let sweeps =
         ["seidel", "seidel9", "seidel_far"].map(|name| Kernel::named(&format!("stencils/{name}")).resized(|n| n + 60));
     [within(&["waves"]), sweeps.into()].concat()
 }
 
-fn applications() -> Vec<Kernel> {
+pub fn applications() -> Vec<Kernel> {
     APPLICATIONS.map(|(name, sizes)| Kernel::new(name, sizes)).into()
 }
 

@@ -22,7 +22,7 @@ pub use cell::{Cell, Neighbour, StageCells, Total, Within};
 pub use measures::{Measures, Placement, Tiling};
 pub use rewrite::rewrite;
 pub use roots::Root;
-pub use sizes::open_arrays;
+pub use sizes::{open_arrays, row_length};
 pub use stream::{Home, Streaming};
 pub use wave::Waving;
 pub use workspace::{Copies, Scattered};
@@ -42,7 +42,7 @@ pub struct Design {
     /// The scalars that are compiled in.
     pub fixed: Known,
     /// It takes other sizes than those of the plan, wherever these hold of a call's scalars. To the kernel's own
-    /// scalars it adds the first extents of the [`open_arrays`], and the card's multiprocessors.
+    /// scalars it adds the first extent and the length of each of the [`open_arrays`], and the card's multiprocessors.
     pub guards: Vec<Value>,
     /// Every array begins on 16 bytes.
     pub is_aligned: bool,
@@ -118,7 +118,7 @@ pub fn lower(analysis: &Analysis, plan: &Plan) -> Design {
     let analysis = plan.subject(analysis);
     let (mut kernel, all_integers) = (analysis.kernel.clone(), !plan.streams.is_empty() || !plan.waves.is_empty());
     let fixed = match &plan.latitude {
-        Some(latitude) => latitude.fixed.clone(),
+        Some(_) => Known::default(),
         None => compiled_in(analysis, |_| true, |leaf| all_integers && kernel.values.ty(leaf).is_int()),
     };
     let (multiprocessors, nothing) = (kernel.values.leaf(Type::I64, "multiprocessors"), kernel.values.index(0));

@@ -37,6 +37,11 @@ pub(super) fn view_extents(kernel: &Kernel, fixed: &Known, values: &mut Values, 
     [Number::of(length).pieces(row).value(values)].into_iter().chain(view.iter().copied()).collect()
 }
 
+/// The elements behind one value of the first declared subscript; at least 1.
+pub fn row_length(kernel: &Kernel, values: &mut Values, array: ArrayId) -> Value {
+    product(values, kernel[array].shape.get(1..).unwrap_or_default(), 1)
+}
+
 fn fixed_numbers(values: &Values, extents: &[Value], fixed: &Known) -> Option<Vec<i64>> {
     extents.iter().map(|&extent| values.evaluate_int(extent, fixed)).collect()
 }
@@ -54,14 +59,22 @@ impl Lowering<'_> {
     pub(super) fn open_sizes(&mut self) {
         let Some(latitude) = &self.plan.latitude else { return };
         let kernel = &mut self.design.kernel;
-        for array in &mut kernel.arrays {
-            for extent in array.shape.iter_mut().chain(&mut array.view) {
-                *extent = self.compile_in.value(&mut kernel.values, *extent);
-            }
+        let mut added = Vec::new();
+        for array in open_arrays(kernel) {
+            let room = self.analysis.sizes.free.as_ref().and_then(|free| free.reaches.get(&array)?.room);
+            added.extend([kernel[array].shape[0], room.unwrap_or_else(|| kernel.values.leaf(Type::I64, "length"))]);
         }
-        let rows = open_arrays(kernel).into_iter().map(|id| (format!("{}_rows", kernel[id].name), kernel[id].shape[0]));
-        let added: Vec<_> = rows.chain([("multiprocessors".to_owned(), self.multiprocessors)]).collect();
-        kernel.scalars.extend(added.into_iter().map(|(name, value)| ScalarParam { name, value, span: kernel.span }));
+        for value in added.into_iter().chain([self.multiprocessors]) {
+            let name = kernel.values.name(value).unwrap_or_default().to_owned();
+            kernel.scalars.push(ScalarParam { name, value, span: kernel.span });
+        }
+        if let Some(most) = latitude.most_bytes {
+            let bytes = self.design.kernel.argument_arrays().into_iter().fold(Number::from(0), |all, array| {
+                all + Number::of(self.length(array)) * self.design.kernel[array].element.bytes() as i64
+            });
+            let bytes = bytes.value(&mut self.design.kernel.values);
+            self.require_between(bytes, 0, most);
+        }
         if !latitude.is_general {
             self.declared_in_cells().into_iter().for_each(|array| self.give_room(array));
         }
@@ -103,6 +116,16 @@ impl Lowering<'_> {
         let extents = self.design.view_extents(&mut values, array);
         self.design.kernel.values = values;
         extents.into_iter().map(|extent| self.fix(extent)).collect()
+    }
+
+    /// Those of its view, if its last row is whole at the planned sizes. That is then required.
+    pub(super) fn whole_extents(&mut self, array: ArrayId) -> Option<Vec<Value>> {
+        let (length, extents) = (self.length(array), self.view_extents(array));
+        let whole = product(&mut self.design.kernel.values, &extents, 0);
+        (self.planned(whole)? == self.planned(length)?).then(|| {
+            self.require(Cmp::Eq, length, whole);
+            extents
+        })
     }
 
     pub(super) fn is_constant(&self, value: Value) -> bool {
@@ -156,7 +179,7 @@ impl Lowering<'_> {
     }
 }
 
-/// With latitude, a design takes the first extent of each of these after the kernel's own scalars.
+/// With latitude, a design takes the sizes of these after the kernel's own scalars.
 pub fn open_arrays(kernel: &Kernel) -> Vec<ArrayId> {
     kernel.array_ids().filter(|&id| kernel[id].open && kernel[id].storage == Storage::Argument).collect()
 }

@@ -8,7 +8,6 @@ use crate::dense::over;
 use loopmill_analysis::Chain;
 use loopmill_ir::{BinOp, Block, Cmp, Rewriter, Type, Value, walk};
 use loopmill_plan::gpu::stream::{Itinerary, Legs, Pass, Visit};
-use std::collections::BTreeSet;
 
 /// Some visits, made so many `times` in a row.
 pub(super) struct Lap {
@@ -16,8 +15,6 @@ pub(super) struct Lap {
     times: Value,
     /// Of each time.
     steps: i64,
-    /// What each visit keeps instead, the time that this many steps are done.
-    at_the_end: Option<(Value, Vec<BTreeSet<usize>>)>,
 }
 
 /// The steps that are done, and how often each field has moved.
@@ -29,7 +26,7 @@ pub(super) struct Progress {
 
 impl Lap {
     fn new(visits: &[Visit], times: Value, steps: i64) -> Self {
-        Self { visits: visits.to_vec(), times, steps, at_the_end: None }
+        Self { visits: visits.to_vec(), times, steps }
     }
 }
 
@@ -63,12 +60,13 @@ impl Lowering<'_> {
     pub(super) fn laps_of_legs(&mut self, chain: &Chain, legs: &Legs, steps: Value) -> Vec<Lap> {
         let endings = self.endings(chain, &legs.guards, steps);
         let (values, mut laps) = (&mut self.design.kernel.values, Vec::new());
-        let whole = endings.iter().fold(steps, |whole, &ending| values.binary(BinOp::Sub, whole, ending));
-        let mut left = whole;
+        let mut left = endings.iter().fold(steps, |whole, &ending| values.binary(BinOp::Sub, whole, ending));
         for leg in &legs.legs {
-            let lap = Lap::new(&leg.visits, values.binary_int(BinOp::Div, left, leg.steps), leg.steps);
-            laps.push(Lap { at_the_end: Some((whole, leg.kept_at_the_end.clone())), ..lap });
+            let times = Number::of(left) / leg.steps;
             left = values.binary_int(BinOp::Rem, left, leg.steps);
+            let ends_here = (Number::from(1) - left).max(0).min(times.clone());
+            laps.push(Lap::new(&leg.visits, (times - ends_here.clone()).value(values), leg.steps));
+            laps.push(Lap::new(&leg.at_the_end, ends_here.value(values), leg.steps));
         }
         laps.extend(legs.endings.iter().zip(endings).map(|(visits, times)| Lap::new(visits, times, 1)));
         // Three copies bring a field home after any number of moves but one.
@@ -154,15 +152,7 @@ impl Lowering<'_> {
             let ends = [at, at + 1].map(|done| before.after(&streaming.passes, (&lap.visits[..done], 0), 1.into()));
             for (field, home) in streaming.fields(visit.pass).into_iter().map(|own| (own, &streaming.homes[own])) {
                 let [from, to] = ends.each_ref().map(|own| self.copy_after(own.moves[field].clone(), home.has_three));
-                let values = &mut self.design.kernel.values;
-                let mut kept = values.bool(visit.kept.contains(&field));
-                if let Some((whole, kept_then)) = &lap.at_the_end {
-                    let (reached, then) =
-                        (before.steps.clone() + lap.steps, values.bool(kept_then[at].contains(&field)));
-                    let reached = reached.value(values);
-                    let is_the_end = values.compare(Cmp::Eq, reached, *whole);
-                    kept = values.select(is_the_end, then, kept);
-                }
+                let kept = self.design.kernel.values.bool(visit.kept.contains(&field));
                 leaves.extend([(home.from, from), (home.to, to), (home.kept, kept)]);
             }
             let (set, launch) =

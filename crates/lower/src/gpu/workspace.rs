@@ -1,7 +1,7 @@
 //! Where local arrays lie: with a thread, in shared memory, or in the one allocation that a kernel gets.
 
-use super::Lowering;
 use super::number::Number;
+use super::{Design, Function, Lowering};
 use loopmill_ir::{ArrayId, Stmt, Storage, Value, walk, walk_mut};
 use loopmill_plan::gpu::{
     LARGEST_COPIES_BYTES, LARGEST_PRIVATE_BYTES, Over, Scatter, Spread, WARP, block_shared_bytes,
@@ -35,6 +35,15 @@ pub struct Scattered {
     /// The elements of each. A longer array is gathered into directly.
     pub room: i64,
     pub offset: u64,
+}
+
+impl Design {
+    pub fn shared_bytes(&self, function: &Function) -> u64 {
+        function.pass.map_or(function.shared_bytes, |(stream, pass)| {
+            let streaming = &self.streams[stream];
+            streaming.passes[pass].shared_bytes(&streaming.flow, &streaming.stream) as u64
+        })
+    }
 }
 
 impl Lowering<'_> {

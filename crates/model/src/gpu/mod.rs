@@ -46,7 +46,7 @@ pub fn choose(analysis: &Analysis, gpu: &Gpu, settings: &Settings) -> Result<Pla
     choose_with(analysis, gpu, settings, None)
 }
 
-/// With a `latitude`, a plan that is also right at other sizes.
+/// An analysis with free sizes needs a `latitude`.
 pub fn choose_with(
     analysis: &Analysis,
     gpu: &Gpu,
@@ -94,7 +94,7 @@ fn best_plan(
     latitude: Option<&Latitude>,
 ) -> Result<Plan, Diagnostic> {
     let (rewritten, wavefronts) =
-        (rewrite(analysis, settings, latitude, gpu.multiprocessors * RESIDENT_THREADS), Default::default());
+        (rewrite(analysis, settings, gpu.multiprocessors * RESIDENT_THREADS), Default::default());
     let planner = Planner { latitude, ..Planner::new(analysis, rewritten.as_ref(), gpu, settings, &wavefronts) };
     let (body, chains) = (&planner.analysis.kernel.body, &planner.analysis.chains);
     let plan = match settings.level() {
@@ -104,7 +104,7 @@ fn best_plan(
     if settings.depth > Some(1) && plan.streams.iter().all(|own| chains[own.chain].time.is_none()) {
         return Err(planner.why_not_deep());
     }
-    Ok(Plan { rewritten: rewritten.map(Arc::new), latitude: latitude.cloned(), ..plan })
+    Ok(Plan { rewritten: rewritten.map(Arc::new), latitude: latitude.copied(), ..plan })
 }
 
 /// Like the analysis, it counts a loop whose trips depend on data as one trip, and is then a lower bound.

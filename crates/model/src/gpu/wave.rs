@@ -8,7 +8,7 @@ use loopmill_analysis::{Operations, Role, Wavefront};
 use loopmill_ir::{Access, Loop, Stmt, Value, walk};
 use loopmill_plan::Level;
 use loopmill_plan::gpu::wave::{Front, SMALLEST_TILE, STRIDE, WaveCell};
-use loopmill_plan::gpu::{Over, Plan, WARP, Wave, block_shared_bytes, certain, could_spin_after_a_fault};
+use loopmill_plan::gpu::{Over, Plan, WARP, Wave, block_shared_bytes, could_spin_after_a_fault};
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -35,7 +35,7 @@ impl Planner<'_> {
     }
 
     fn wavefront(&self, outer: &Loop, front: &Front) -> Option<Wavefront> {
-        let (values, known) = (&self.analysis.kernel.values, certain(self.latitude, self.analysis));
+        let (values, known) = (&self.analysis.kernel.values, self.analysis.sizes.for_proofs());
         let (rows, columns) = (front.nest.loops[0], front.nest.loops[1]);
         let prove = || {
             let wavefront = Wavefront::of(values, known, rows, columns)?;

@@ -12,7 +12,7 @@ mod scatter;
 pub mod stream;
 pub mod wave;
 
-pub use latitude::{Latitude, certain};
+pub use latitude::Latitude;
 pub use nest::{Contest, Gathering, Nest, frontier};
 pub use scatter::Scatter;
 pub use stream::Stream;
@@ -57,7 +57,7 @@ pub struct Plan {
     pub resident: BTreeMap<Option<Value>, Resident>,
     /// The kernel that all of this is about, if that is not the one that was analysed.
     pub rewritten: Option<Arc<Rewritten>>,
-    /// `None` if it is for the sizes of the analysis alone.
+    /// Where the sizes of the analysis are free.
     pub latitude: Option<Latitude>,
     /// Of the card.
     pub multiprocessors: u32,

@@ -88,7 +88,7 @@ fn add_new<T: PartialEq>(all: &mut Vec<T>, more: Vec<T>) {
     }
 }
 
-fn guard_words(order: Order, guards: &[String]) -> String {
+pub fn guard_words(order: Order, guards: &[String]) -> String {
     let otherwise = match order.problem.library.as_ref().is_some_and(|library| library.has_original) {
         true => "it runs your C as written",
         false => "it ends the program with a message",

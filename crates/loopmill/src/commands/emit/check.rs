@@ -52,7 +52,7 @@ pub fn direct_files(order: Order, name: &str, caller: &str) -> Result<Files> {
 }
 
 /// `ours` defines `call_ours`, and the `macros` go before the entry.
-fn folder(order: Order, target: TargetName, ours: String, macros: &str, caller: &str) -> Result<Files> {
+pub fn folder(order: Order, target: TargetName, ours: String, macros: &str, caller: &str) -> Result<Files> {
     let texts = [
         ("check.c", include_str!("../../../emitted/check.c").to_owned()),
         ("case.h", case(order, target)),

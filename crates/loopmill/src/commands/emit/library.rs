@@ -28,7 +28,11 @@ pub fn state_notes(Order { problem, .. }: Order) -> Result<Vec<String>> {
     let Some(Library { statics, left_behind, .. }) = &problem.library else { return Ok(Vec::new()) };
     if let Some((name, span)) = statics.first() {
         let message = format!("`{name}` is static, and a library would forget its value between calls");
-        return Err(problem.error(Diagnostic::new(*span, message, "remove `static`, or declare it outside the function")));
+        return Err(problem.error(Diagnostic::new(
+            *span,
+            message,
+            "remove `static`, or declare it outside the function",
+        )));
     }
     let note = |name| format!("`{name}` is static, so the library has its own, which keeps its first value");
     Ok(left_behind.iter().map(note).collect())

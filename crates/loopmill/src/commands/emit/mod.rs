@@ -9,6 +9,7 @@ mod makefile;
 mod mpi;
 mod opencl;
 mod packaged;
+mod schedules;
 mod shorter;
 mod sources;
 mod verilog;
@@ -58,7 +59,7 @@ pub fn emit(options: &Emit) -> Result<Report> {
         Emitted::VitisHls => Target::Fpga(Vendor::Amd.board(named)?),
         Emitted::Opencl => Target::Gpu(Box::new(opencl::gpu(named)?)),
         Emitted::C => Target::Cpu(c::cpu(named)?),
-        Emitted::Cuda => return cuda::emit(options),
+        Emitted::Cuda => Target::Gpu(cuda::gpu(named)?),
         Emitted::Mpi => return mpi::emit(options),
         Emitted::Capture => return capture::emit(options),
     };
@@ -70,6 +71,7 @@ pub fn emit(options: &Emit) -> Result<Report> {
         (Target::Fpga(board), Emitted::VitisHls) => sources::vitis(order, board),
         (Target::Fpga(board), _) => verilog::circuit(order, board),
         (Target::Cpu(cpu), _) => c::library(order, cpu),
+        (Target::Gpu(gpu), Emitted::Cuda) => cuda::library(order, gpu),
         _ => opencl::program(order, &target),
     };
     let folder = Folder::emitted(&options.folder);

@@ -18,8 +18,9 @@ void emulator_assembly(const char *text);
 unsigned long long emulator_shuffle(unsigned long long bits, unsigned lane);
 }
 
-thread_local __align__(16) char lm_shared[256 << 10];
-extern "C" char *emulator_shared() { return lm_shared; }
+/* Weak, since a library has several sources. */
+__attribute__((weak)) thread_local __align__(16) char lm_shared[256 << 10];
+extern "C" __attribute__((weak)) char *emulator_shared() { return lm_shared; }
 
 template <class T> T emulator_from(T x, unsigned lane)
 {
@@ -90,3 +91,8 @@ template <class... Parameters> void emulator_enter(void (*kernel)(Parameters...)
 {
     emulator_call<Parameters...>::with(kernel, arguments);
 }
+
+/* A kernel as the driver knows it. */
+template <auto kernel> void emulator_entry(void **arguments) { emulator_enter(kernel, arguments); }
+struct emulator_kernel { void (*entry)(void **); char *(*shared)(); };
+template <auto kernel> const emulator_kernel emulator_function = {emulator_entry<kernel>, emulator_shared};

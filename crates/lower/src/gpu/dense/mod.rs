@@ -82,8 +82,7 @@ fn length(values: &mut Values, (lo, hi): (Value, Value)) -> Value {
 }
 
 /// Whether `lo..hi` lies in `first..end`.
-fn lies_in(values: &mut Values, (lo, hi): (Value, Value), (first, end): (i64, i64)) -> Value {
-    let [first, end] = [first, end].map(|own| values.index(own));
+fn lies_in(values: &mut Values, (lo, hi): (Value, Value), (first, end): (Value, Value)) -> Value {
     let ends = [values.compare(Cmp::Le, first, lo), values.compare(Cmp::Le, hi, end)];
     all(values, ends)
 }
@@ -101,7 +100,7 @@ fn keeps<'a>(values: &mut Values, limits: impl IntoIterator<Item = &'a Limit>, p
 /// `body`, if the statement runs at `point`.
 fn guarded(values: &mut Values, dense: &Dense, statement: &Statement, point: [Value; 3], body: Block) -> Stmt {
     let mut conds = vec![keeps(values, &statement.limits, point)];
-    for (at, range) in point.into_iter().zip(statement.hull) {
+    for (at, range) in point.into_iter().zip(statement.bounds) {
         let at = unit(values, at);
         conds.push(lies_in(values, at, range));
     }

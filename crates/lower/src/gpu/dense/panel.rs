@@ -17,7 +17,7 @@ struct Plane {
     /// Any of its accesses, for the other subscripts.
     like: Access,
     /// The position of each of the two, its constant, and the array's extent there.
-    moving: [(usize, i64, i64); 2],
+    moving: [(usize, i64, Value); 2],
 }
 
 impl Plane {
@@ -37,34 +37,37 @@ impl Plane {
         for ((at, shift, extent), coordinate) in self.moving.into_iter().zip(coordinates) {
             access.subscripts[at] = values.binary_int(BinOp::Add, coordinate, shift);
             let place = unit(values, access.subscripts[at]);
-            exists.push(lies_in(values, place, (0, extent)));
+            let zero = values.index(0);
+            exists.push(lies_in(values, place, (zero, extent)));
         }
         (access, all(values, exists))
     }
 }
 
 impl Lowering<'_> {
-    fn planes(&self, dense: &Dense, statements: &[&Statement]) -> Vec<Plane> {
-        let (kernel, fixed) = (&self.design.kernel, &self.design.fixed);
-        let (values, body) = (&kernel.values, statements.iter().flat_map(|own| own.body.clone()).collect::<Block>());
+    fn planes(&mut self, dense: &Dense, statements: &[&Statement]) -> Vec<Plane> {
+        let body: Block = statements.iter().flat_map(|own| own.body.clone()).collect();
+        let whole: Vec<_> = Kernel::written_by(&body)
+            .into_iter()
+            .filter_map(|array| Some((array, self.whole_extents(array)?)))
+            .collect();
+        let values = &self.design.kernel.values;
         // A constant beside one axis, or else the whole subscript.
         let form = |subscript: Value| {
             let leaves = values.leaves([subscript]);
             let Some(&axis) = dense.axes.iter().find(|axis| leaves.contains(axis)) else { return Some(Err(subscript)) };
             (Poly::of(values, subscript) - Poly::atom(axis)).as_constant().map(Ok)
         };
-        let plane = |array: ArrayId| {
+        let plane = |(array, extents): (ArrayId, Vec<Value>)| {
             let mut accesses = body.iter().filter_map(Stmt::access).filter(|own| own.array == array);
             let forms = |access: &Access| access.subscripts.iter().map(|&own| form(own)).collect::<Option<Vec<_>>>();
             let like = accesses.next()?.clone();
-            let (first, extents) = (forms(&like)?, kernel.view_extents(array, fixed)?);
-            let is_whole =
-                kernel.length(array, fixed) == Some(extents.iter().product()) && extents.len() == first.len();
+            let first = forms(&like).filter(|first| first.len() == extents.len())?;
             let moving = first.iter().enumerate().filter_map(|(at, own)| Some((at, own.ok()?, *extents.get(at)?)));
             let moving = moving.collect::<Vec<_>>().try_into().ok()?;
-            (is_whole && accesses.all(|own| forms(own).as_ref() == Some(&first))).then_some(Plane { like, moving })
+            accesses.all(|own| forms(own).as_ref() == Some(&first)).then_some(Plane { like, moving })
         };
-        Kernel::written_by(&body).into_iter().filter_map(plane).collect()
+        whole.into_iter().filter_map(plane).collect()
     }
 
     pub(super) fn corner(&mut self, dense: &Dense, region: Region, width: i64, host: &mut Block) {
@@ -165,7 +168,7 @@ impl Lowering<'_> {
         let (range, here) = ((lo, values.binary_int(BinOp::Add, lo, width)), unit(values, at));
         let ranges = statements
             .iter()
-            .flat_map(|own| (0..3).map(|axis| (if axis == free { here } else { range }, own.hull[axis])));
+            .flat_map(|own| (0..3).map(|axis| (if axis == free { here } else { range }, own.bounds[axis])));
         let mut conds: Vec<Value> = ranges.map(|(range, hull)| lies_in(values, range, hull)).collect();
         let each = |values: &mut Values, make: &mut dyn FnMut(&mut Values, Value) -> Block| match is_whole {
             true => (0..width)
@@ -247,6 +250,7 @@ impl Line {
     fn decides(&self, limit: &Limit) -> Option<bool> {
         let others = [ROW + COLUMN - self.free, STEP].map(|axis| limit.signs[axis]);
         match limit.signs[self.free] {
+            _ if limit.moving.is_some() => None,
             sign if !others.contains(&0) || !others.contains(&-sign) => None,
             1 if limit.constant >= -1 => Some(true),
             -1 if limit.constant <= 0 => Some(false),

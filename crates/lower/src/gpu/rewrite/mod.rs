@@ -14,7 +14,7 @@ use loopmill_ir::{
     Access, Array, ArrayId, BinOp, Block, Cmp, End, Kernel, Known, Loop, Rewriter, Span, Stmt, Storage, Type, Value,
 };
 use loopmill_plan::gpu::pairs::Pairs;
-use loopmill_plan::gpu::{Latitude, Nest, Rewritten, certain};
+use loopmill_plan::gpu::{Nest, Rewritten};
 use loopmill_plan::{Level, Note, Settings};
 use std::collections::BTreeMap;
 
@@ -38,12 +38,7 @@ struct Editor<'a> {
 }
 
 /// `None` if there is nothing to rewrite. The card runs so many `threads` at once.
-pub fn rewrite(
-    analysis: &Analysis,
-    settings: &Settings,
-    latitude: Option<&Latitude>,
-    threads: u32,
-) -> Option<Rewritten> {
+pub fn rewrite(analysis: &Analysis, settings: &Settings, threads: u32) -> Option<Rewritten> {
     let (basic, advanced) = (Level::Basic, Level::Advanced);
     let passes: [(Pass, &'static str, Option<bool>, Level, &str); 11] = [
         (compile_in, "pairs", settings.pairs, advanced, "its scalars are compiled in"),
@@ -60,7 +55,7 @@ pub fn rewrite(
     ];
     let (mut latest, dense) = with_dense_nests(analysis, settings);
     let (mut notes, mut techniques, mut guards) = (Vec::new(), Vec::new(), Vec::new());
-    let certain = certain(latitude, analysis);
+    let certain = analysis.sizes.for_proofs();
     for (pass, key, switch, _, text) in passes.into_iter().filter(|own| settings.allows(own.2, own.3)) {
         let analysis = latest.as_ref().unwrap_or(analysis);
         let (kernel, is_forced, mut spans) = (analysis.kernel.clone(), switch == Some(true), Vec::new());

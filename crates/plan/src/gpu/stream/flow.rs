@@ -214,9 +214,8 @@ impl Surveyor<'_> {
 
     /// Whether another call may change a scalar behind `roots`.
     fn is_open(&self, roots: impl IntoIterator<Item = Value>) -> bool {
-        let may_change =
-            |own: &Latitude, leaf| self.analysis.sizes.known.get(leaf).is_some() && own.fixed.get(leaf).is_none();
-        self.latitude.is_some_and(|own| self.values.leaves(roots).into_iter().any(|leaf| may_change(own, leaf)))
+        let sizes = &self.analysis.sizes;
+        sizes.is_free() && self.values.leaves(roots).into_iter().any(|leaf| sizes.known.get(leaf).is_some())
     }
 
     fn stretches(&self, axis: usize) -> bool {
@@ -380,7 +379,7 @@ impl Surveyor<'_> {
                 Stmt::Require(_) => (part.has_effects, part.is_fragile) = (true, true),
                 Stmt::Loop(_) => part.is_fragile = true,
                 Stmt::Declare(array) => {
-                    let length = kernel.length(*array, self.latitude.map_or(&self.known, |own| &own.fixed));
+                    let length = kernel.length(*array, self.analysis.sizes.for_proofs());
                     let length = length.unwrap_or(i64::MAX);
                     private = private.saturating_add(length.saturating_mul(kernel[*array].element.bytes() as i64));
                     part.is_fragile = true;

@@ -46,15 +46,16 @@ pub(super) struct Kinds(Vec<Kind>);
 type Kind = (Vec<(usize, i64)>, BTreeSet<usize>);
 
 impl Kinds {
-    /// For a `range` of the `sweeps`.
-    pub fn visits(&mut self, sweeps: &Sweeps, range: Range<i64>, depth: i64) -> Vec<Visit> {
+    /// For a `range` of the `sweeps`. Visits that keep different fields share a pass, unless those stay `apart`.
+    pub fn visits(&mut self, sweeps: &Sweeps, range: Range<i64>, depth: i64, apart: bool) -> Vec<Visit> {
         let visit = |first: i64| {
             let (step, end) = (first / sweeps.a_step(), (first + depth).min(range.end));
             let stages: Vec<_> = sweeps.stages(first..end).map(|(stage, own)| (stage, own - step)).collect();
             let written = stages.iter().flat_map(|&(stage, _)| &sweeps.flow.parts[stage].writes);
             let mut kept: BTreeSet<usize> = written.map(|own| own.field).collect();
             kept.retain(|&field| sweeps.need(field, end));
-            let pass = self.0.iter().position(|(own, _)| *own == stages).unwrap_or(self.0.len());
+            let pass =
+                self.0.iter().rposition(|own| own.0 == stages && (!apart || own.1 == kept)).unwrap_or(self.0.len());
             self.0.extend((pass == self.0.len()).then(|| (stages, BTreeSet::new())));
             self.0[pass].1.extend(&kept);
             Visit { pass, step, kept }
@@ -74,7 +75,7 @@ impl Itinerary {
         let a_cycle = sweeps.steps_a_cycle(depth) * a_step;
         let cycles = ((flow.steps - STEPS_LOOKED_AHEAD - 1) * a_step - 1).max(0) / a_cycle;
         let [cycle, tail] = [0..a_cycle * cycles.min(1), cycles * a_cycle..sweeps.count]
-            .map(|range| kinds.visits(&sweeps, range, depth));
+            .map(|range| kinds.visits(&sweeps, range, depth, false));
         let passes = kinds.passes(flow, ahead);
         let mut itinerary = Self { passes, cycle, cycles, steps_a_cycle: a_cycle / a_step, tail };
         let stranded: Vec<usize> = itinerary.moves().into_iter().filter(|own| own.1 == 1).map(|own| own.0).collect();

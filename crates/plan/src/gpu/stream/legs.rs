@@ -26,8 +26,8 @@ pub struct Legs {
 pub struct Leg {
     pub steps: i64,
     pub visits: Vec<Visit>,
-    /// What each visit keeps instead, if no whole step follows the leg.
-    pub kept_at_the_end: Vec<BTreeSet<usize>>,
+    /// These keep more, and are made instead if no whole step follows.
+    pub at_the_end: Vec<Visit>,
 }
 
 impl Legs {
@@ -50,15 +50,17 @@ impl Legs {
         let powers = (0..=a_cycle.ilog2()).map(|bit| 1 << bit);
         let lengths: BTreeSet<i64> = powers.chain([a_cycle, planned % a_cycle]).filter(|&steps| steps > 0).collect();
         let leg = |steps: i64| {
-            let [visits, at_the_end] = [steps + 1, steps]
-                .map(|all| kinds.visits(&Sweeps::of(&running(&guards, all)), 0..steps * a_step, depth));
-            Leg { steps, visits, kept_at_the_end: at_the_end.into_iter().map(|visit| visit.kept).collect() }
+            // Code for fields that only the end keeps takes registers, which the longest leg cannot spare.
+            let [visits, at_the_end] = [steps + 1, steps].map(|all| {
+                kinds.visits(&Sweeps::of(&running(&guards, all)), 0..steps * a_step, depth, steps == a_cycle)
+            });
+            Leg { steps, visits, at_the_end }
         };
         let legs = lengths.into_iter().rev().map(leg).collect();
         let ending = |failing: usize| {
             let flow = running(&guards[..failing], 1);
             let sweeps = Sweeps::of(&flow);
-            kinds.visits(&sweeps, 0..sweeps.count, depth)
+            kinds.visits(&sweeps, 0..sweeps.count, depth, false)
         };
         let endings = (0..guards.len()).map(ending).collect();
         let mut passes = kinds.passes(&whole, ahead);

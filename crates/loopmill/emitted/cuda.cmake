@@ -1,0 +1,25 @@
+# Link with ${NAME}::shared. The code for one of CMAKE_CUDA_ARCHITECTURES also runs on all later cards.
+cmake_minimum_required(VERSION 3.18)
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES 80)
+endif()
+enable_language(CUDA)
+find_package(Threads REQUIRED)
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-fno-tree-slp-vectorize LOOPMILL_HAS_SLP)
+
+set(library loopmill_${NAME}_shared)
+set(host host/direct.c host/card.c host/sizes.c host/schedules.c)
+add_library(${library} SHARED host/entry.c ${host})
+add_library(${NAME}::shared ALIAS ${library})
+foreach(schedule ${SCHEDULES})
+    target_sources(${library} PRIVATE kernel/${schedule}.cu)
+    set_property(SOURCE kernel/${schedule}.cu PROPERTY COMPILE_OPTIONS ${MEANING} --disable-warnings)
+endforeach()
+set_property(SOURCE ${host} PROPERTY COMPILE_OPTIONS -O2 -fno-fast-math -fwrapv -ffp-contract=off)
+set_property(SOURCE host/entry.c PROPERTY COMPILE_OPTIONS -O2 -fno-fast-math -ffp-contract=off -w
+             $<$<BOOL:${LOOPMILL_HAS_SLP}>:-fno-tree-slp-vectorize>)
+set_target_properties(${library} PROPERTIES OUTPUT_NAME ${NAME} C_STANDARD 11 C_EXTENSIONS ON CUDA_STANDARD 17
+                      CUDA_VISIBILITY_PRESET hidden)
+target_include_directories(${library} PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES} INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(${library} PRIVATE m Threads::Threads)
