@@ -12,6 +12,7 @@ from pathlib import Path
 from circuit_accuracy import cycles
 from circuits import applications, circuits, fills
 from cpu_suite import RESULTS, mean_ratio, race
+from libraries import libraries
 from limits import lengths, refusals
 from race import STENCILS, Track
 from rows import Bench, Row, at_least, at_most
@@ -132,7 +133,7 @@ GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     group.__name__: group
     for groups in (
         (waiting, memory, lengths, refusals),
-        (depth, exactness, spellings, speed, openmp),
+        (depth, exactness, spellings, speed, openmp, libraries),
         (circuits, cycles, applications, fills),
     )
     for group in groups

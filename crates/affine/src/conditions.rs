@@ -15,6 +15,10 @@ impl Conditions {
         Self(vec![clause])
     }
 
+    pub(crate) fn clauses(&self) -> impl Iterator<Item = &Vec<Poly>> {
+        self.0.iter()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

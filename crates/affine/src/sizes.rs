@@ -147,6 +147,19 @@ impl Sizes {
         (self.evaluate(values, slack)? >= 0).then(|| Conditions::of_clause(vec![slack.clone()]))
     }
 
+    /// Whether the `conditions` still hold when any one scalar grows a little, or else shrinks. If not, they fit the
+    /// known sizes by luck, and would turn most others away.
+    fn are_ordinary(&self, values: &Values, conditions: &Conditions) -> bool {
+        let hold_with = |leaf, shift: i128| {
+            let mut near = Self::new(self.known.clone());
+            let moved = self.known.get(leaf).and_then(|own| Some(Scalar::int(own.ty(), own.as_int()? + shift)));
+            moved.into_iter().for_each(|moved| near.known.set(leaf, moved));
+            conditions.clauses().all(|clause| clause.iter().any(|slack| near.evaluate(values, slack) >= Some(0)))
+        };
+        let leaves = values.leaves(conditions.clauses().flatten().flat_map(Poly::atoms));
+        leaves.into_iter().all(|leaf| [1, -1].iter().any(|sign| (1..4).all(|step| hold_with(leaf, sign * step))))
+    }
+
     /// For `slacks` that are not negative within `scope` at the known sizes: what keeps them so at others.
     pub fn keeping(
         &self,
@@ -155,7 +168,8 @@ impl Sizes {
         slacks: impl IntoIterator<Item = Poly>,
     ) -> Option<Conditions> {
         let slacks = slacks.into_iter().filter(|_| self.is_free());
-        slacks.map(|slack| Prover::new(values, self, scope).prove(&slack)).collect()
+        let conditions = slacks.map(|slack| Prover::new(values, self, scope).prove(&slack)).collect::<Option<_>>()?;
+        self.are_ordinary(values, &conditions).then_some(conditions)
     }
 
     /// What rules out `question`. The `system` must have been made [for proofs](Self::for_proofs).
@@ -175,7 +189,8 @@ impl Sizes {
                 false => Some(Conditions::of_clause(holding.into_iter().map(|(denial, _)| denial).collect())),
             }
         };
-        cases.into_iter().map(deny).collect()
+        let conditions = cases.into_iter().map(deny).collect::<Option<_>>()?;
+        self.are_ordinary(values, &conditions).then_some(conditions)
     }
 
     /// What keeps `0 <= subscript < extent` within `scope`.

@@ -181,8 +181,9 @@ impl<'a> Widen<'a> {
         if self.sizes.is_free() {
             let mask = self.values.binary_int(BinOp::Sub, length, 1);
             let shared_bits = self.values.binary(BinOp::And, length, mask);
-            let slacks = [shifted.clone(), period - 1.into(), -Poly::of(self.values, shared_bits)];
-            self.relied_on.takes(self.sizes.keeping(self.values, self.ranges.loops(), slacks)).then_some(())?;
+            let is_power = self.sizes.provided(self.values, &-Poly::of(self.values, shared_bits))?;
+            let is_near = self.sizes.keeping(self.values, self.ranges.loops(), [shifted.clone(), period - 1.into()])?;
+            self.relied_on.takes(Some(is_power.and(is_near)));
         }
         let dividend = shifted.value(self.values);
         Some(self.values.binary(BinOp::Rem, dividend, length))

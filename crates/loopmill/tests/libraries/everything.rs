@@ -53,7 +53,9 @@ impl Tally {
         let told = |what: String| format!("loopmill emit --target=c {}\n{what}", kernel.words(options).join(" "));
         let is_valid = |kernel: &Kernel| kernel.call("run", "--exact --set=level=none --timeout=20").is_ok();
         let folder = match Folder::of(kernel, options) {
-            Err(why) if why.contains("to the compiler") || !is_valid(kernel) => return Ok(()),
+            Err(why) if ["to the compiler", "is static"].iter().any(|own| why.contains(own)) || !is_valid(kernel) => {
+                return Ok(());
+            }
             folder => folder.map_err(told)?,
         };
         let (mut fallbacks, own) = (Vec::new(), folder.make("check"));
@@ -108,6 +110,24 @@ fn assert_all(mut kernels: Vec<Kernel>) {
     let turns = (chosen("LOOPMILL_TEST_SEED", 0)..).zip(kernels);
     assert_each(turns, |(turn, kernel)| tally.try_sizes(&kernel, &options(turn), turn));
     tally.assert_mostly_tuned();
+}
+
+/// Periodic edges, a copy that is left out, scans and tables, pairs, sums by key, and a factorisation.
+#[test]
+fn each_technique_takes_other_sizes() {
+    let trials = [
+        (Kernel::named("stencils/heat2d_periodic").with("n=200"), "n=333 steps=7", "sweeps a pass"),
+        (Kernel::named("stencils/heat2d_copy").with("n=200"), "n=333 steps=7", "sweeps a pass"),
+        (Kernel::new("nw", "m=245 n=361"), "m=700 n=1301", "4 lanes"),
+        (Kernel::new("kmeans", "n=501 d=17 k=5"), "n=9001 d=3 k=7", "4 lanes"),
+        (Kernel::new("lud", "n=87"), "n=301", "blocks"),
+    ];
+    assert_each(trials.into_iter(), |(kernel, sizes, technique)| {
+        let folder = Folder::of(&kernel, "--exact --set=vector=128")?;
+        let is_planned = folder.report["plan"]["words"].as_str().unwrap().contains(technique);
+        let is_tuned = folder.check_at(&kernel.with(sizes))?;
+        (is_planned && is_tuned).then_some(()).ok_or_else(|| format!("at {sizes}: {}", folder.report))
+    });
 }
 
 #[test]

@@ -13,7 +13,7 @@ pub struct Folder {
 }
 
 /// Its standard output, or else all that it said.
-pub fn output(command: &mut Command) -> Result<String, String> {
+fn output(command: &mut Command) -> Result<String, String> {
     let ran = command.output().map_err(|cause| format!("{command:?}: {cause}"))?;
     let [said, complaints] = [&ran.stdout, &ran.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
     if ran.status.success() { Ok(said) } else { Err(format!("{command:?}: {}\n{said}{complaints}", ran.status)) }
@@ -38,11 +38,20 @@ impl Folder {
         self.report["guards"].as_array().unwrap().iter().map(|guard| guard.as_str().unwrap()).collect()
     }
 
-    /// With three threads, which share nothing evenly.
+    /// A file beside the library.
+    pub fn add(&self, name: &str, text: &str) {
+        std::fs::write(self.around.path().join(name), text).unwrap();
+    }
+
+    /// Runs there, with three threads, which share nothing evenly.
+    pub fn shell(&self, line: &str) -> Result<String, String> {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", line]).current_dir(&self.around);
+        output(shell.env("OMP_NUM_THREADS", "3").env("OMP_WAIT_POLICY", "passive"))
+    }
+
     pub fn make(&self, goal: &str) -> Result<String, String> {
-        let mut make = Command::new("make");
-        make.arg("-sC").arg(self.path()).arg(goal).env("OMP_NUM_THREADS", "3").env("OMP_WAIT_POLICY", "passive");
-        output(&mut make)
+        self.shell(&format!("make -sC library {goal}"))
     }
 
     /// `make check` on the inputs of `resized`. Says whether the tuned code ran.

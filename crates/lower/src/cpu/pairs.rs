@@ -99,9 +99,11 @@ impl Lowering<'_> {
         for staged in &pairs.staged {
             let (element, (column, length)) = (self.kernel[staged.access.array].element, self.columns(staged));
             let buffer = self.sized_workspace("turned", element, length * width.into(), span);
-            let trips = staged.loops.iter().map(|&(start, bound)| self.sized(bound) - self.sized(start) - 1.into());
-            let is_read = self.analysis.sizes.keeping(&self.kernel.values, &[], trips);
-            self.rely(is_read.expect("the plan saw that these loops run"));
+            for &range in &staged.loops {
+                let (runs, values) = (self.is_filled(range), &self.kernel.values);
+                let is_read = self.analysis.sizes.provided(values, &(Poly::of(values, runs) - 1.into()));
+                self.rely(is_read.expect("the plan saw that these loops run"));
+            }
             before.push(Stmt::Declare(buffer));
             before.extend(self.turned(looped.index, pairs, staged, buffer, (first, few)));
             turned.insert(staged.result, (buffer, column));
