@@ -50,8 +50,9 @@ impl Folder {
         output(shell.env("OMP_NUM_THREADS", "3").env("OMP_WAIT_POLICY", "passive"))
     }
 
+    /// At some sizes the C itself never ends.
     pub fn make(&self, goal: &str) -> Result<String, String> {
-        self.shell(&format!("make -sC library {goal}"))
+        self.shell(&format!("timeout 300 make -sC library {goal}"))
     }
 
     /// `make check` on the inputs of `resized`. Says whether the tuned code ran.

@@ -151,6 +151,20 @@ fn globals_structs_and_null_pointers_behave_as_in_the_c() {
     assert_as_with_the_c(&built(source, NARROW), main);
 }
 
+/// The C never touches the last row of `scratch`, but the tuned code borrows it.
+#[test]
+fn an_overlap_with_a_row_that_is_only_declared_is_seen() {
+    let main = "#include \"drift.h\"\nstatic float all[2 * 50 * 70];
+        int main(void) {
+            double sum = 0;
+            for (int i = 0; i < 2 * 50 * 70; i++) all[i] = i % 13;
+            drift(50, 70, 6, 0.125f, (void *)(all + 49 * 70), (void *)all);
+            for (int i = 0; i < 2 * 50 * 70; i++) sum = sum * 0.999 + all[i];
+            printf(\"%a\", sum);
+        }";
+    assert_as_with_the_c(&built(&read("examples/c/drift.c"), NARROW), main);
+}
+
 /// The last row of a part of a matrix ends where its allocation does.
 #[test]
 fn a_product_with_leading_dimensions_keeps_inside_its_arrays() {

@@ -38,11 +38,13 @@ static bool is_dense(const struct loopmill_place *place, int array)
     return true;
 }
 
-/* The kernel may do without an array only because it takes that to be apart, so none counts as empty. */
+/* The kernel may do without an array only because it takes that to be apart, so none counts as empty. And of one that
+   it writes, it may borrow all that is declared. */
 static struct span span_of(const struct loopmill_place *place, int array, const struct lm_reach *reach)
 {
     const int each = lm_arrays[array].element_bytes;
-    const long long last = reach->most > 0 ? reach->most - 1 : 0;
+    const long long end = lm_arrays[array].is_written && reach->length > reach->most ? reach->length : reach->most;
+    const long long last = end > 0 ? end - 1 : 0;
     return (struct span){(uintptr_t)place->first - reach->before * each, (uintptr_t)lm_element(place, last) + each};
 }
 
@@ -109,7 +111,7 @@ static const char *attempt(void *const *scalars, const struct loopmill_place *pl
     if (!lm_reach(scalars, reaches))
         return "the sizes do not pass its guards";
     for (int at = 0; at < LM_ARRAY_COUNT; at++)
-        if (!places[at].object && reaches[at].most > 0)
+        if (!places[at].object && (reaches[at].most > 0 || reaches[at].length > 0))
             return "a pointer is null";
     if (any_overlap(scalars, places, reaches, rooms))
         return "its arrays overlap";

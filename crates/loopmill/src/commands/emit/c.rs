@@ -18,6 +18,8 @@ const VARIANTS: [(u32, &str); 3] =
 /// What the generated code means by its arithmetic.
 const MEANING: &str = "-fno-fast-math -fwrapv -fno-math-errno -fno-trapping-math -fno-strict-aliasing";
 
+const MOST_GUARDS_SHOWN: usize = 12;
+
 /// `named` is as after `--device`.
 pub fn cpu(named: Option<&str>) -> Result<Box<Cpu>> {
     match Target::named(named.unwrap_or("cpu"))? {
@@ -93,9 +95,11 @@ pub fn guard_words(order: Order, guards: &[String]) -> String {
         true => "it runs your C as written",
         false => "it ends the program with a message",
     };
+    let (shown, others) = guards.split_at(guards.len().min(MOST_GUARDS_SHOWN));
+    let others = if others.is_empty() { String::new() } else { format!("; and {} more in --json", others.len()) };
     match guards {
         [] => format!("guards: none, so the tuned code takes any size. Where arrays overlap, {otherwise}"),
-        _ => format!("guards: {}. Where one fails or arrays overlap, {otherwise}", guards.join("; ")),
+        _ => format!("guards: {}{others}. Where one fails or arrays overlap, {otherwise}", shown.join("; ")),
     }
 }
 
