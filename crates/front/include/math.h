@@ -21,6 +21,7 @@ typedef double double_t;
 #define HUGE_VAL (__builtin_huge_val())
 #define HUGE_VALF (__builtin_huge_valf())
 #define HUGE_VALL (__builtin_huge_vall())
+#define MAXFLOAT 3.40282347e+38F
 #define isnan(x) __builtin_isnan(x)
 #ifdef __linux__
 #define isinf(x) __builtin_isinf_sign(x)

@@ -5,6 +5,7 @@
 //! are reached (`parse`), and typed, inlined and turned into SSA form in one walk (`lower`). What that walk learns also
 //! drives the harnesses (`harness`).
 
+mod assertions;
 mod defaults;
 mod entry;
 mod harness;

@@ -1,5 +1,6 @@
 //! The preprocessor's output as tokens, each with its place in the file that the user wrote.
 
+use crate::assertions::{self, ASSERTED};
 use crate::lex::{Kind, Lexeme, OPENCL_QUALIFIERS, is_keyword, lex};
 use crate::preprocess::{Language, MAX_SOURCE_BYTES, Preprocessed};
 use loopmill_ir::{Diagnostic, Span};
@@ -144,9 +145,10 @@ impl Source {
     }
 
     /// Drops attributes, and gives GNU's keywords one spelling each.
-    fn keep_standard_c(&mut self, tokens: Vec<Token>, first_packed: Option<usize>, scops: &[usize]) {
+    fn keep_standard_c(&mut self, mut tokens: Vec<Token>, first_packed: Option<usize>, scops: &[usize]) {
         let end = tokens.last().map_or(Span::default(), |token| token.span);
-        let mut tokens = tokens.into_iter().enumerate().peekable();
+        let dropped = assertions::silence(&mut tokens);
+        let mut tokens = tokens.into_iter().enumerate().filter(|own| !dropped.contains(&own.0)).peekable();
         while let Some((position, mut token)) = tokens.next() {
             let at = self.tokens.len();
             if Some(position) == first_packed {
@@ -154,7 +156,7 @@ impl Source {
             }
             self.scops.extend(scops.binary_search(&position).map(|_| at));
             let standard = match &*token.text {
-                "__extension__" => continue,
+                "__extension__" | ASSERTED => continue,
                 "__attribute__" | "__attribute" | "_Alignas" => {
                     let (mut depth, mut is_harmless) = (0, true);
                     let mut changes_layout = &*token.text == "_Alignas";

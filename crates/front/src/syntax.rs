@@ -140,7 +140,8 @@ pub enum ExprKind {
     And(Box<Expr>, Box<Expr>),
     Or(Box<Expr>, Box<Expr>),
     Assign(Option<Binary>, Box<Expr>, Box<Expr>),
-    Conditional(Box<Expr>, Box<Expr>, Box<Expr>),
+    /// GNU's `a ?: b` has no middle.
+    Conditional(Box<Expr>, Option<Box<Expr>>, Box<Expr>),
     Comma(Box<Expr>, Box<Expr>),
     Cast(Box<TypeName>, Box<Expr>),
     SizeOfExpr(Box<Expr>),
@@ -218,7 +219,8 @@ pub struct LoopSyntax {
 /// Statements of a `switch`, from some labels up to the next. Those before the first label have none.
 #[derive(Default)]
 pub struct Case {
-    pub labels: Vec<Expr>,
+    /// Each with its last value, if it is a range such as GNU's `1 ... 9`.
+    pub labels: Vec<(Expr, Option<Expr>)>,
     pub is_default: bool,
     pub body: Vec<Statement>,
 }

@@ -39,6 +39,13 @@ pub const INPUT_AND_OUTPUT: [&str; 24] = [
     "write",
 ];
 
+/// Common functions of the C library that a kernel cannot call. No file of the user's would define them.
+#[rustfmt::skip]
+const OUTSIDE: [&str; 22] = [
+    "frexp", "modf", "sincos", "exp10", "ilogb", "remquo", "j0", "j1", "y0", "y1", "isnormal", "fpclassify",
+    "memcmp", "memchr", "strlen", "strcmp", "strncmp", "strcpy", "toupper", "tolower", "qsort", "bsearch",
+];
+
 /// OpenMP's functions, with how many arguments they take and what they give a lone thread.
 pub const ONE_THREAD: [(&str, usize, i64); 6] = [
     ("omp_set_num_threads", 1, 0),
@@ -79,6 +86,7 @@ impl<'a> Lowerer<'a> {
             let answer = self.values().int(Type::I32, answer);
             return Ok(self.typed(answer));
         }
+        let is_meant = |own: &&str| matches!(library_name.strip_prefix(own), Some("" | "f" | "l"));
         let (why, help) = match library_name {
             _ if INPUT_AND_OUTPUT.contains(&library_name) => {
                 ("is I/O, which a kernel cannot do", "move it to the caller, and pass the data as arrays")
@@ -95,6 +103,10 @@ impl<'a> Lowerer<'a> {
                 ("reads a clock, which a kernel cannot", "move it to the caller; Loopmill times the kernel itself")
             }
             "realloc" => ("is not supported", "allocate the largest size once, with `malloc`"),
+            "memalign" | "_mm_malloc" | "valloc" => ("is not supported", "use `malloc`: Loopmill aligns arrays itself"),
+            _ if name.starts_with("__") || OUTSIDE.iter().any(is_meant) => {
+                ("is not among the library's functions that Loopmill has", "write out what it computes")
+            }
             _ => ("has no definition here", "name the file that defines it after this one, or `#include` it"),
         };
         self.refuse(at, format!("`{name}` {why}"), help)

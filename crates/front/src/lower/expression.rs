@@ -142,7 +142,9 @@ impl Lowerer<'_> {
             ExprKind::Assign(op, target, value) => return self.assign(*op, target, value, at),
             ExprKind::And(left, right) => return self.short_circuit(left, right, true, at),
             ExprKind::Or(left, right) => return self.short_circuit(left, right, false, at),
-            ExprKind::Conditional(cond, then, otherwise) => return self.conditional(cond, then, otherwise, at),
+            ExprKind::Conditional(cond, then, otherwise) => {
+                return self.conditional(cond, then.as_deref(), otherwise, at);
+            }
             ExprKind::Comma(first, second) => return self.effects(first).and_then(|()| self.value(second)),
             ExprKind::Cast(name, operand) => {
                 return match self.named_type(name)? {
@@ -279,14 +281,15 @@ impl Lowerer<'_> {
         Ok(self.as_int(holds[0]))
     }
 
-    fn conditional(&mut self, cond: &Expr, then: &Expr, otherwise: &Expr, at: At) -> Refusable<Typed> {
+    fn conditional(&mut self, cond: &Expr, then: Option<&Expr>, otherwise: &Expr, at: At) -> Refusable<Typed> {
         let test = self.value(cond)?;
+        let then = |this: &mut Self| then.map_or(Ok(test.clone()), |then| this.value(then));
         if test.ty.as_vector().is_some() {
-            let (then, otherwise) = (self.value(then)?, self.value(otherwise)?);
+            let (then, otherwise) = (then(self)?, self.value(otherwise)?);
             return self.select_lanes(&otherwise, &then, &test, at);
         }
         let cond = self.truth(&test, cond.at)?;
-        let (then, a) = self.arm_when(cond, true, |this| this.value(then))?;
+        let (then, a) = self.arm_when(cond, true, then)?;
         let (otherwise, b) = self.arm_when(cond, false, |this| this.value(otherwise))?;
         let ty = match (&a.ty, &b.ty) {
             (CType::Arithmetic(a), CType::Arithmetic(b)) => CType::Arithmetic(common_type(*a, *b)),

@@ -1,4 +1,4 @@
-//! `<math.h>`, `abs`, and the compiler's hints.
+//! `<math.h>`, `abs`, and the compiler's hints and counts of bits.
 
 use super::Lowerer;
 use super::ctype::{CType, Typed};
@@ -29,6 +29,17 @@ fn family(name: &str) -> Option<Family> {
     })
 }
 
+/// What a name such as `__builtin_clzl` counts, and in which type.
+fn bit_count(name: &str) -> Option<(&'static str, Type)> {
+    ["popcount", "clz", "ctz"].into_iter().find_map(|count| {
+        match name.strip_prefix("__builtin_")?.strip_prefix(count)? {
+            "" => Some((count, Type::U32)),
+            "l" | "ll" => Some((count, Type::U64)),
+            _ => None,
+        }
+    })
+}
+
 fn suffix(ty: Type) -> &'static str {
     match ty {
         Type::F32 => "f",
@@ -44,6 +55,12 @@ impl Lowerer<'_> {
             "abs" => self.absolute(Type::I32, arguments, at)?,
             "labs" | "llabs" | "imaxabs" => self.absolute(Type::I64, arguments, at)?,
             "isnan" | "isinf" | "isinf_sign" | "isfinite" | "signbit" => self.classify(name, arguments, at)?,
+            _ if let Some((count, ty)) = bit_count(self.outline.source.text(at)) => {
+                let operand = self.numbers(arguments, 1, at)?[0];
+                let bits = self.values().cast(operand, ty);
+                let counted = self.count_bits(count, bits);
+                self.values().cast(counted, Type::I32)
+            }
             "expect" => {
                 let hinted = self.argument_values(arguments, 2, at)?;
                 self.as_index(&hinted[0], at)?

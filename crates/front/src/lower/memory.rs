@@ -21,6 +21,7 @@ impl Lowerer<'_> {
     pub(super) fn memory_call(&mut self, name: &str, arguments: &[Expr], at: At) -> Refusable<Option<Typed>> {
         let result = match name {
             "free" => self.argument_values(arguments, 1, at).map(|_| Typed::VOID)?,
+            "posix_memalign" => self.posix_memalign(arguments, at)?,
             "memset" => self.memset(arguments, at)?,
             "memcpy" | "memmove" => self.memcpy(arguments, name == "memmove", at)?,
             "malloc" | "calloc" | "aligned_alloc" | "alloca" => {
@@ -87,6 +88,31 @@ impl Lowerer<'_> {
         self.widening.call_builtin(at, function);
         let (row, count) = self.measure(pointee, bytes, last.at)?;
         Ok(Some((row, count, function == "calloc")))
+    }
+
+    /// `posix_memalign((void **)&p, alignment, bytes)`, which never fails here.
+    fn posix_memalign(&mut self, arguments: &[Expr], at: At) -> Refusable<Typed> {
+        self.check_arity(arguments, 3, at)?;
+        let (given, size) = (&arguments[0], &arguments[2]);
+        let pointer = self.value(if let ExprKind::Cast(_, inner) = &given.kind { inner } else { given })?.as_pointee();
+        let (target, pointee) = match &pointer {
+            Some(target @ Place { ty: CType::Pointer(pointee), .. }) if **pointee != CType::Void => (target, pointee),
+            _ => {
+                let help =
+                    "pass the address of a typed pointer, as in `posix_memalign((void **)&t, 64, n * sizeof *t)`";
+                return self.refuse(at, "the type of what `posix_memalign` allocates is not known here", help);
+            }
+        };
+        self.effects(&arguments[1])?;
+        let (row, count) = self.length(pointee, size)?;
+        let name =
+            Some(self.outline.source.text(given.tokens.end - 1)).filter(|own| own.starts_with(char::is_alphabetic));
+        let ty = CType::array_of(row.clone(), count);
+        let array = self.automatic(Object { site: self.site(at), name: name.unwrap_or("heap"), ty: &ty })?;
+        let first = self.convert(Typed::pointer(Place { ty: row, ..array }), &target.ty, at)?;
+        self.write(target, &first.parts, at)?;
+        let success = self.values().int(Type::I32, 0);
+        Ok(self.typed(success))
     }
 
     /// `bytes` as a count of whole `row`s if it is one, or else of the row's elements.

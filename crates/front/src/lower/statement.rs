@@ -222,12 +222,21 @@ impl Lowerer<'_> {
         let (mut entries, mut any_label) = (Vec::new(), never);
         for case in cases {
             let mut is_entry = never;
-            for label in &case.labels {
-                let label = Scalar::int(ty, self.constant_int(label, "a `case`")?);
-                let values = self.values();
-                let label = values.constant(label);
-                let is_equal = values.compare(Cmp::Eq, value, label);
-                is_entry = values.binary(BinOp::Or, is_entry, is_equal);
+            for (first, last) in &case.labels {
+                let mut compare = |cmp, label| -> Refusable<Value> {
+                    let label = Scalar::int(ty, self.constant_int(label, "a `case`")?);
+                    let label = self.values().constant(label);
+                    Ok(self.values().compare(cmp, value, label))
+                };
+                let matches = match last {
+                    Some(last) => {
+                        let (is_below, reaches) = (compare(Cmp::Lt, first)?, compare(Cmp::Le, last)?);
+                        let begins = self.values().unary(UnOp::Not, is_below);
+                        self.values().binary(BinOp::And, begins, reaches)
+                    }
+                    None => compare(Cmp::Eq, first)?,
+                };
+                is_entry = self.values().binary(BinOp::Or, is_entry, matches);
             }
             any_label = self.values().binary(BinOp::Or, any_label, is_entry);
             entries.push((case, is_entry));

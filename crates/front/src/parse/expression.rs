@@ -83,10 +83,10 @@ impl Parser<'_> {
         if !self.eat("?") {
             return Ok(cond);
         }
-        let then = self.expression()?;
+        let then = self.expression_before(":")?.map(Box::new);
         self.expect(":")?;
         let otherwise = self.nested(Self::conditional)?;
-        Ok(self.finish(ExprKind::Conditional(Box::new(cond), Box::new(then), Box::new(otherwise)), start, at))
+        Ok(self.finish(ExprKind::Conditional(Box::new(cond), then, Box::new(otherwise)), start, at))
     }
 
     fn binary(&mut self, least_precedence: u8) -> Refusable<Expr> {

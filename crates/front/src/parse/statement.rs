@@ -84,7 +84,7 @@ impl Parser<'_> {
         Ok(kind)
     }
 
-    fn expression_before(&mut self, end: &str) -> Refusable<Option<Expr>> {
+    pub(super) fn expression_before(&mut self, end: &str) -> Refusable<Option<Expr>> {
         if self.peek() == end { Ok(None) } else { self.expression().map(Some) }
     }
 
@@ -139,7 +139,8 @@ impl Parser<'_> {
                     case.is_default = true;
                 } else {
                     self.advance();
-                    case.labels.push(self.conditional()?);
+                    let first = self.conditional()?;
+                    case.labels.push((first, self.eat("...").then(|| self.conditional()).transpose()?));
                 }
                 self.expect(":")?;
             }

@@ -39,6 +39,17 @@ impl Lowerer<'_> {
         let parts = lanes.iter().map(|lane| Integers { values: self.values(), ty }.apply(name, lane)).collect();
         Ok(Some(self.vector_of(parts)))
     }
+
+    /// `popcount`, `clz` or `ctz` of an unsigned `x`.
+    pub(in crate::lower) fn count_bits(&mut self, name: &str, x: Value) -> Value {
+        let mut integers = Integers { ty: self.kernel.values.ty(x), values: self.values() };
+        if name != "ctz" {
+            return integers.apply(name, &[x]);
+        }
+        let (less, others) = (integers.with(Sub, x, 1), integers.with(BinOp::Xor, x, integers.ty.limits().1));
+        let below_lowest = integers.op(And, less, others);
+        integers.ones(below_lowest)
+    }
 }
 
 struct Integers<'a> {
