@@ -3,6 +3,7 @@
 //! `a[i] = a[i - 1] + x[i]` becomes `last = a[i] = last + x[i]`, with the first `last` loaded before the loop.
 
 use super::places::{Around, Meeting, Place};
+use super::rivals::Rivals;
 use loopmill_ir::{
     Access, ArrayId, Block, Carried, Cmp, If, Kernel, Loop, Merge, Rewriter, Span, Stmt, Value, Values, walk,
 };
@@ -106,6 +107,8 @@ struct Body<'a> {
     loads: Vec<Option<(&'a Access, Place)>>,
     /// At any depth.
     stores: Vec<(&'a Stmt, ArrayId, Place)>,
+    /// Among the stores, and then the statements.
+    rivals: Rivals,
     declared: BTreeSet<ArrayId>,
 }
 
@@ -121,20 +124,28 @@ impl<'a> Body<'a> {
             Stmt::Load { access, .. } => Some((access, Place::of(kernel, access, &around))),
             _ => None,
         };
-        Self { kernel, looped, loads: looped.body.iter().map(load).collect(), stores, declared }
+        let loads: Vec<_> = looped.body.iter().map(load).collect();
+        let loaded = loads.iter().map(|own| own.as_ref().map(|(access, place)| (access.array, place, false)));
+        let rivals = Rivals::new(stores.iter().map(|own| Some((own.1, &own.2, true))).chain(loaded));
+        Self { kernel, looped, loads, stores, rivals, declared }
+    }
+
+    /// Those that may ever meet the load `at`.
+    fn stores_near(&self, at: usize) -> impl Iterator<Item = &(&'a Stmt, ArrayId, Place)> {
+        self.rivals.of(self.stores.len() + at).iter().map(|&store| &self.stores[store])
     }
 
     fn is_never_stored(&self, at: usize) -> bool {
         self.loads[at].as_ref().is_some_and(|(load, place)| {
-            let mut stores = self.stores.iter().filter(|own| own.1 == load.array);
-            !self.declared.contains(&load.array) && stores.all(|own| own.2.met_by(place) == Meeting::Never)
+            !self.declared.contains(&load.array)
+                && self.stores_near(at).all(|own| own.2.met_by(place) == Meeting::Never)
         })
     }
 
     fn stored_before(&self, at: usize) -> Option<Source> {
-        let (load, place) = self.loads[at].as_ref().filter(|own| !self.declared.contains(&own.0.array))?;
+        let (_, place) = self.loads[at].as_ref().filter(|own| !self.declared.contains(&own.0.array))?;
         let meets = |other: &Place| other.next_met_by(place) == Some(1) || other.may_be(place);
-        let mut meeting = self.stores.iter().filter(|own| own.1 == load.array && meets(&own.2));
+        let mut meeting = self.stores_near(at).filter(|own| meets(&own.2));
         let (Some((stmt @ Stmt::Store { access, value }, _, store)), None) = (meeting.next(), meeting.next()) else {
             return None;
         };

@@ -11,6 +11,8 @@ mod lanes;
 mod operators;
 mod places;
 pub mod respell;
+mod rings;
+mod rivals;
 mod rows;
 mod schedule;
 mod sharing;

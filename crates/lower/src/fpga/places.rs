@@ -29,16 +29,18 @@ const LONGEST_STRIDE: i64 = 16;
 pub(super) struct Around<'a> {
     pub looped: Option<&'a Loop>,
     pub inner: BTreeSet<Value>,
+    pub is_innermost: bool,
 }
 
 impl<'a> Around<'a> {
     pub fn new(looped: Option<&'a Loop>) -> Self {
-        Self { looped, inner: looped.map(Loop::inner_leaves).unwrap_or_default() }
+        let inner = looped.map(Loop::inner_leaves).unwrap_or_default();
+        Self { looped, inner, is_innermost: looped.is_some_and(Loop::is_innermost) }
     }
 }
 
 impl Place {
-    pub(super) fn of(kernel: &Kernel, access: &Access, &Around { looped: around, ref inner }: &Around) -> Self {
+    pub(super) fn of(kernel: &Kernel, access: &Access, &Around { looped: around, ref inner, .. }: &Around) -> Self {
         let values = &kernel.values;
         let axis = |poly: Poly| {
             let linear =
@@ -62,6 +64,11 @@ impl Place {
         Self { axes, runs_along, run: None }
     }
 
+    #[cfg(test)]
+    pub(super) fn along(offset: Poly, stride: i64) -> Self {
+        Self { axes: vec![(offset, Some(stride))], ..Self::default() }
+    }
+
     pub fn stride(&self) -> Option<i64> {
         self.axes.last()?.1
     }
@@ -69,6 +76,22 @@ impl Place {
     /// The first subscripts, as far as they stay from trip to trip.
     pub fn plane(&self) -> Vec<&Poly> {
         self.axes[..self.axes.len() - 1].iter().take_while(|axis| axis.1 == Some(0)).map(|axis| &axis.0).collect()
+    }
+
+    /// Its axes, with the offset as the last.
+    pub(super) fn rank(&self) -> usize {
+        self.axes.len()
+    }
+
+    /// Whether the two keep a constant distance on this axis.
+    pub(super) fn is_parallel(&self, other: &Self, axis: usize) -> bool {
+        other.axes.get(axis).is_some_and(|own| self.axes[axis].0.gap_to(&own.0).is_some())
+    }
+
+    /// Parallel places that differ in this never meet.
+    pub(super) fn phase(&self, axis: usize) -> Option<i128> {
+        let (poly, stride) = &self.axes[axis];
+        stride.map(|stride| poly.constant_term().checked_rem_euclid(stride.into()).unwrap_or(poly.constant_term()))
     }
 
     fn apart<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (i64, Option<i64>)> + 'a {

@@ -3,10 +3,11 @@
 use super::Lowering;
 use super::constraints::{Claim, Constraint, Constraints, Timetable};
 use super::design::{Action, Bound, Cache, Effect, Gather, Pipeline, Region, Step, Trip, Turn};
+use super::rivals::Rivals;
 use super::sharing::{Kind, joined};
 use loopmill_analysis::ReduceOp;
 use loopmill_ir::{ArrayId, Carried, Op, Span, Storage, Value};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// The events of one region: its start, each value's operator, and each effect.
 struct Events {
@@ -21,9 +22,11 @@ struct Events {
     joined: BTreeSet<Value>,
     /// The events that need each thing for a cycle.
     needs: Vec<(Need, Vec<usize>)>,
+    /// Where each stands in `needs`.
+    positions: HashMap<Need, usize>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Need {
     Writer(ArrayId, u32),
     Ring(ArrayId, u32),
@@ -34,8 +37,8 @@ const START: usize = 0;
 
 impl Events {
     fn new(keeping: u32, shares: bool, joined: BTreeSet<Value>) -> Self {
-        let (values, effects, needs) = Default::default();
-        Self { constraints: Constraints::new(), values, effects, keeping, shares, joined, needs }
+        let (values, effects, needs, positions) = Default::default();
+        Self { constraints: Constraints::new(), values, effects, keeping, shares, joined, needs, positions }
     }
 
     fn after(&mut self, value: Value, event: usize, trips: u32, why: Bound) {
@@ -45,7 +48,8 @@ impl Events {
     }
 
     fn need(&mut self, event: usize, need: Need) {
-        match self.needs.iter_mut().find(|own| own.0 == need) {
+        let position = *self.positions.entry(need).or_insert(self.needs.len());
+        match self.needs.get_mut(position) {
             Some(own) => own.1.push(event),
             None => self.needs.push((need, vec![event])),
         }
@@ -161,7 +165,7 @@ impl Lowering<'_> {
         let Pipeline { trip, region, .. } = pipeline;
         pipeline.independent = self.independent_arrays(trip, &region.effects);
         let events = self.trip_events(trip, &region.effects, settled);
-        let span_of = |event| Some(region.effects[events.effects.iter().position(|&own| own == event)?].span);
+        let span_of = |event| Some(region.effects[events.effects.binary_search(&event).ok()?].span);
         let turns = events.needs.iter().filter_map(|(need, own)| match *need {
             Need::Writer(array, _) => Some((own.len() as u32, Bound::Port(array, span_of(own[0])?))),
             Need::Ring(array, _) => Some((own.len() as u32, Bound::Cache(array, span_of(own[0])?))),
@@ -216,20 +220,20 @@ impl Lowering<'_> {
     }
 
     fn add_effects(&self, events: &mut Events, effects: &[Effect], settled: &BTreeSet<Value>) {
+        let (rivals, mut last_check) = (Rivals::among(effects), None);
         for (at, effect) in effects.iter().enumerate() {
             effect.operands().into_iter().for_each(|value| self.add_value(events, value, settled));
             let to = events.constraints.event();
             effect.operands().into_iter().for_each(|value| events.after(value, to, 0, Bound::Nothing));
             events.values.extend(effect.result().map(|result| (result, (to, effect.latency() + events.keeping))));
-            for (earlier, &from) in effects[..at].iter().zip(&events.effects) {
-                let cycles = match earlier.action {
-                    Action::Check { .. } => Some(effect.access().is_some().into()),
-                    _ => gap(earlier, effect)
-                        .filter(|_| earlier.place.may_be(&effect.place))
-                        .or(self.overlap(earlier, effect)),
-                };
-                let why = Bound::Nothing;
-                events.constraints.extend(cycles.map(|cycles| Constraint { from, to, cycles, trips: 0, why }));
+            let after = |from, cycles| Constraint { from, to, cycles, trips: 0, why: Bound::Nothing };
+            // Each check follows the one before it, so the last stands for all.
+            events.constraints.extend(last_check.map(|from| after(from, effect.access().is_some().into())));
+            for before in self.may_meet(&rivals, effects, at).take_while(|&before| before < at) {
+                let earlier = &effects[before];
+                let cycles = gap(earlier, effect).filter(|_| earlier.place.may_be(&effect.place));
+                let cycles = cycles.or(self.overlap(earlier, effect));
+                events.constraints.extend(cycles.map(|cycles| after(events.effects[before], cycles)));
             }
             match effect.action {
                 Action::Store { array, writer, .. } => events.need(to, Need::Writer(array, writer)),
@@ -239,6 +243,7 @@ impl Lowering<'_> {
                 Action::Load { array, cache: Cache { is_shared: true, .. }, .. } => {
                     events.need(to, Need::Ring(array, 0))
                 }
+                Action::Check { .. } => last_check = Some(to),
                 _ => {}
             }
             events.effects.push(to);
@@ -279,6 +284,12 @@ impl Lowering<'_> {
             .last()
     }
 
+    /// The positions of the effects that may have to keep their order with `effects[at]`.
+    fn may_meet<'a>(&self, rivals: &'a Rivals, effects: &[Effect], at: usize) -> impl Iterator<Item = usize> + use<'a> {
+        let (some, all) = if self.plan.techniques.restrict { (rivals.of(at), 0) } else { (&[][..], effects.len()) };
+        some.iter().copied().chain(0..all)
+    }
+
     /// As [`gap`], for two of the caller's arrays that are not taken to be apart.
     fn overlap(&self, earlier: &Effect, later: &Effect) -> Option<u32> {
         let ((array, _, stores), (other, _, other_stores)) = (earlier.access()?, later.access()?);
@@ -289,21 +300,26 @@ impl Lowering<'_> {
 
     /// The stored arrays whose accesses [`order_trips`](Self::order_trips) leaves free.
     fn independent_arrays(&self, trip: &Trip, effects: &[Effect]) -> BTreeSet<ArrayId> {
-        let is_free = |array: &ArrayId| {
-            let own = || effects.iter().filter(|effect| effect.access().is_some_and(|own| own.0 == *array));
-            let meet = |a: &Effect, b: &Effect| gap(a, b).is_some() && a.place.next_met_by(&b.place).is_some();
-            self.is_independent(trip, *array) || !own().any(|earlier| own().any(|later| meet(earlier, later)))
-        };
-        let stored: BTreeSet<_> =
-            effects.iter().filter_map(Effect::access).filter(|own| own.2).map(|own| own.0).collect();
-        stored.into_iter().filter(|_| self.plan.techniques.restrict).filter(is_free).collect()
+        let (rivals, mut free) = (Rivals::among(effects), BTreeMap::new());
+        for (at, store) in effects.iter().enumerate().filter(|_| self.plan.techniques.restrict) {
+            let Some((array, _, true)) = store.access() else { continue };
+            let meets = |&other: &usize| {
+                let other = &effects[other].place;
+                store.place.next_met_by(other).or(other.next_met_by(&store.place)).is_some()
+            };
+            let is_free = free.entry(array).or_insert(true);
+            *is_free = *is_free && (self.is_independent(trip, array) || !rivals.of(at).iter().any(meets));
+        }
+        free.into_iter().filter(|own| own.1).map(|own| own.0).collect()
     }
 
     /// Keeps each access behind those of earlier trips that it may meet.
     fn order_trips(&self, events: &mut Events, trip: &Trip, effects: &[Effect]) {
-        for (earlier, &from) in effects.iter().zip(&events.effects) {
-            for (later, &to) in effects.iter().zip(&events.effects) {
-                let Some((array, ..)) = later.access() else { continue };
+        let rivals = Rivals::among(effects);
+        for (at, (later, &to)) in effects.iter().zip(&events.effects).enumerate() {
+            let Some((array, ..)) = later.access() else { continue };
+            for other in self.may_meet(&rivals, effects, at) {
+                let (earlier, from) = (&effects[other], events.effects[other]);
                 let why = Bound::Memory(array, later.span);
                 events.constraints.extend(self.overlap(earlier, later).map(|cycles| Constraint {
                     from,

@@ -4,7 +4,7 @@ use loopmill_ir::{BinOp, Carried, Math, Op, Type, Value, Values};
 use std::collections::BTreeMap;
 
 /// Operations of one kind can use the same unit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
     Binary(BinOp, Type),
     /// Of so many bytes. Signed and unsigned ones may come to the same unit, so they must take turns.

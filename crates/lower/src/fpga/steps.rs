@@ -5,6 +5,7 @@ use super::bounds::holds_at_any_size;
 use super::design::{Action, Bound, Effect, Home, Pipeline, Region, Step, Trip};
 use super::forwarding::forwarded;
 use super::places::{Around, Place};
+use super::rivals::Rivals;
 use loopmill_affine::Poly;
 use loopmill_ir::{
     Access, ArrayId, BinOp, Carried, Cmp, Diagnostic, End, Known, Loop, Stmt, Storage, Type, UnOp, Value,
@@ -107,8 +108,9 @@ impl Lowering<'_> {
         }
         let (trip, gathers) = (self.trip_end(trip)?, gathered.into_iter().map(|own| own.1).collect());
         if looped.bound().is_some() && self.plan.techniques.prefetch {
-            self.fetch_ahead(&trip, &mut region.effects);
-            self.split_writers(&trip, &mut region.effects);
+            let rivals = Rivals::among(&region.effects);
+            self.fetch_ahead(&trip, &mut region.effects, &rivals);
+            self.split_writers(&trip, &mut region.effects, &rivals);
         }
         let (cycles, independent) = Default::default();
         Ok(Pipeline { trip, region, interval: 1, bound_by: Bound::Nothing, cycles, gathers, independent })
@@ -147,7 +149,7 @@ impl Lowering<'_> {
                 Stmt::Load { result, access } => {
                     let (offset, cache) =
                         (self.offset(access, &within.inner)?, self.cache(access.array, &place, around));
-                    let is_piped = self.plan.techniques.forward && around.is_some_and(Loop::is_innermost);
+                    let is_piped = self.plan.techniques.forward && within.is_innermost;
                     if is_piped && let Some(earlier) = self.loaded_once(effects, (access.array, offset), when) {
                         self.as_built.bind(*result, earlier);
                         continue;
