@@ -25,6 +25,8 @@ const CACHE_SHARE: f64 = 1.0 / 16.0;
 /// And for one that fetches ahead.
 const RING_SHARE: f64 = 1.0 / 4.0;
 const LOADS_A_CACHE: [u32; 3] = [1, 2, 4];
+/// Other streams and rows are not expected to make up for so many times the cycles.
+const CLEARLY_SLOWER: f64 = 1.1;
 const LARGEST_CACHE_BYTES: f64 = 262_144.0;
 /// What a load that fetches ahead allows beside the memory's latency: its own stages, and a few bursts before its own.
 const FETCH_CYCLES: f64 = 32.0;
@@ -104,13 +106,22 @@ pub(super) fn best_as_spelled(
             best = better(best, plan)?;
         }
     }
+    let cycles = |built: &Built| predict(analysis, &built.design, bus).cycles;
     let mut fetches = false;
     best.design.walk(|step| fetches |= matches!(step, Step::Pipeline(own) if own.fetched_arrays().next().is_some()));
     let is_starved = matches!(predict(analysis, &best.design, bus).limit, Limit::IrregularAccess | Limit::Bandwidth);
     if fetches && settings.level() == Level::Advanced && (is_starved || best.area.ram > room.ram) {
+        let mut last = None;
         for loads_a_cache in LOADS_A_CACHE {
             let plan = Plan { ring_bytes: (ram_bytes * RING_SHARE) as u32, loads_a_cache, ..best.plan.clone() };
-            best = better(best, plan)?;
+            // One circuit, with the streams and rows of the best, shows whether a whole search is worth its time.
+            let tried = search.built_from(&analysis.kernel.body, plan.clone(), None).ok();
+            let effect = tried.map(|own| (cycles(&own), own.area));
+            let is_repeated = effect.is_some() && std::mem::replace(&mut last, effect) == effect;
+            let is_slower = effect.is_some_and(|own| own.0 > CLEARLY_SLOWER * cycles(&best));
+            if search.share(best.area) > FULL || !(is_repeated || is_slower) {
+                best = better(best, plan)?;
+            }
         }
     }
     if best.area.lut > FULL * room.lut && best.area.dsp < FULL * room.dsp {
