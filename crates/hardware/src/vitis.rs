@@ -56,10 +56,10 @@ pub fn top_module(circuit: &Circuit, name: &str, bundles: &[Bundle]) -> Vec<(Str
     let ports: Vec<Vec<usize>> = bundles.iter().flat_map(of_bundle).collect();
     let mut files = vec![(format!("{name}.v"), text(circuit, name, &ports))];
     if ports.len() < circuit.masters.len() {
-        let lacking =
-            ["lm_fifo.v", "lm_merge.v"].into_iter().filter(|&file| circuit.files.iter().all(|own| own.0 != file));
+        let lacking = ["lm_fifo.v", "lm_merge.v", "lm_requests.v"]
+            .into_iter()
+            .filter(|&file| circuit.files.iter().all(|own| own.0 != file));
         files.extend(lacking.map(|file| (file.to_owned(), fixed_part(file).to_owned())));
-        files.push(("lm_readers.v".to_owned(), include_str!("../vitis/lm_readers.v").to_owned()));
     }
     files
 }
@@ -113,20 +113,23 @@ module {name} (\n    {}\n);\n{body}    {inner} circuit (\n        {}\n    );\nen
     )
 }
 
+/// The masters' addresses are whole ones, so they pass as the numbers of one-byte words from 0.
 fn mergers(port: usize, masters: usize, bus_bytes: u32) -> String {
-    let both = |signals: &[&str]| -> String {
-        let pair = |own| format!(",\n        .each_{own}(each{port}_{own}), .{own}(m_axi_gmem{port}_{own})");
-        signals.iter().map(pair).collect()
-    };
+    let (each, outer) = (format!("each{port}"), format!("m_axi_gmem{port}"));
+    let burst = |at: usize| format!("{each}_arlen[{}+:8], {each}_araddr[{}+:64]", 8 * at, 64 * at);
+    let bursts = (0..masters).rev().map(burst).collect::<Vec<_>>().join(", ");
+    let reads: String = READS.iter().map(|own| format!(",\n        .{own}({outer}_{own})")).collect();
+    let both = |own| format!(",\n        .each_{own}({each}_{own}), .{own}({outer}_{own})");
+    let writes: String = Master::WRITES.iter().map(both).collect();
     format!(
-        "    lm_readers #(.MASTERS({masters})) readers{port} (
-        .clk(ap_clk), .reset(!ap_rst_n), .rlast(m_axi_gmem{port}_rlast){}
+        "    lm_requests #(.BUS(8), .LOADS({masters}), .PLACE(64)) readers{port} (
+        .clk(ap_clk), .reset(!ap_rst_n), .base(64'b0), .rlast({outer}_rlast),
+        .wants({each}_arvalid), .asked({each}_arready), .fill({each}_rvalid),
+        .bursts({{{bursts}}}){reads}
     );
     lm_merge #(.BUS({}), .WRITERS({masters})) writers{port} (
-        .clk(ap_clk), .reset(!ap_rst_n){}
+        .clk(ap_clk), .reset(!ap_rst_n){writes}
     );\n\n",
-        both(&READS),
         8 * bus_bytes,
-        both(&Master::WRITES)
     )
 }
