@@ -32,6 +32,7 @@ fn every_spelling_of_a_table_reads_alike() {
         "\"1\",\"-2,5\",\"3\"\n\"4\",\"0,5\",\"600\"\n",
         "\u{feff}1,\u{2212}2.5,3\n4,0.5,600\u{a0}\n",
         "Run 7 of 2024\n\nx,y (m),z\n1,-2.5,3\n4,0.5,600\n",
+        "Two words\n1 -2.5 3\n4 .5 600\n",
         "sep=;\nTempérature;b;c\n1;-2.5;3\n4;0.5;600\n",
         "# made by numpy\n% and Matlab\n1 -2.5 3 # a row\n// more\n4 0.5 600 ! done\n",
         " 1.0D+00 -2.5D+00 3.0d0\n 4.0D+00 5.0D-01 6.0D+02\n",
@@ -81,6 +82,10 @@ fn junk_and_ambiguity_are_refused_at_their_line() {
         ("323,86\n324,05\n", "a.txt:2: `324,05` could be one number or two"),
         ("0,1,2\n0.5,0.6,0.7\n", "a.txt:1: this row could be data, or the numbers of the columns"),
         (",a,b\n0,0.5,0.6\n", "a.txt:1: the first column has no name"),
+        ("0\t1\t2\n0.5\t0.6\t0.7\n", "a.txt:1: this row could be data, or the numbers of the columns"),
+        ("\ta\tb\n0\t0.5\t0.6\n1\t7\t8\n", "a.txt:1: the first column has no name"),
+        ("\"a\" \"b\"\n\"1\" 0.5 0.6\n\"2\" 7 8\n", "a.txt:1: the first column has no name"),
+        ("1,5\t2\u{a0}000,5\n3\u{a0}500\t4\n", "a.txt:1: `2 000,5` could be one number or several"),
         ("1e999\n", "a.txt:1: 1e999 does not fit in double"),
     ] {
         assert_eq!(read(text), Err(message.to_owned()), "{text:?}");

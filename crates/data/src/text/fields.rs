@@ -75,6 +75,14 @@ pub(super) fn could_be_thousands(field: &str) -> bool {
     })
 }
 
+/// Whether it is like `12 345,6`, as French and Nordic spreadsheets write one number.
+pub(super) fn has_spaced_thousands(cell: &str) -> bool {
+    let whole = cell.trim_ascii().trim_start_matches(['+', '-']).split(['.', ',']).next().unwrap_or(cell);
+    whole.split_once(' ').is_some_and(|(high, low)| {
+        high.len() <= 3 && is_digits(high) && low.split(' ').all(|group| group.len() == 3 && is_digits(group))
+    })
+}
+
 pub(super) fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }

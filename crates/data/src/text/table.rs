@@ -3,7 +3,7 @@
 //! The first row decides the separator. Some readings can only be judged at the end, such as whether `1,234` has a
 //! decimal comma, so evidence is gathered on the way.
 
-use super::fields::{Separator, could_be_thousands, is_digits, is_word, numeral};
+use super::fields::{Separator, could_be_thousands, has_spaced_thousands, is_digits, is_word, numeral};
 use super::lines::{Lines, Piece};
 use crate::error::Result;
 use crate::{Element, Error, Layout};
@@ -64,6 +64,9 @@ struct Table<'a> {
     padded_pair: Sighting,
     /// The line of a first row `0,1,2`, which is how pandas names columns.
     numbered_columns: Option<usize>,
+    /// While the first column counts the rows under names for the others alone, as R and pandas write it: the line of
+    /// the names, and the first row's number.
+    numbered_rows: Option<(usize, usize)>,
 }
 
 impl<'a> Table<'a> {
@@ -84,6 +87,7 @@ impl<'a> Table<'a> {
             all_pairs: true,
             padded_pair: None,
             numbered_columns: None,
+            numbered_rows: None,
         }
     }
 
@@ -99,6 +103,12 @@ impl<'a> Table<'a> {
         self.refuse(line, format!("`{}` is not a number", excerpt(field)), help)
     }
 
+    fn unnamed_column(&self, line: usize) -> Error {
+        let help = "if it only numbers the rows, remove it (in pandas: `index=False`; in R: `row.names=FALSE`); \
+                    if it is data, name it";
+        self.refuse(line, "the first column has no name", help)
+    }
+
     fn add(&mut self, piece: &Piece, take: &mut impl FnMut(&str) -> std::result::Result<(), Element>) -> Result<()> {
         let &Piece { line, text, .. } = piece;
         let separator = match self.separator {
@@ -107,6 +117,15 @@ impl<'a> Table<'a> {
             None => self.start(line, text)?,
         };
         self.note_pair(line, text);
+        if self.in_row == 0 {
+            let number = || separator.split(text).next()?.parse::<usize>().ok();
+            self.numbered_rows = self.numbered_rows.filter(|&(_, first)| number() == Some(first + self.rows));
+        }
+        if text.contains('\t')
+            && let Some(cell) = text.split('\t').find(|cell| has_spaced_thousands(cell))
+        {
+            return Err(self.refuse(line, format!("`{}` could be one number or several", excerpt(cell)), USE_POINTS));
+        }
         for field in separator.split(text) {
             let numeral = numeral(field).ok_or_else(|| self.not_a_number(line, field))?;
             self.note_decimal_mark(line, field);
@@ -138,8 +157,7 @@ impl<'a> Table<'a> {
                 continue;
             }
             if fields.first() == Some(&"") {
-                let help = "if it only numbers the rows, remove it (in pandas: `index=False`); if it is data, name it";
-                return Err(self.refuse(*line, "the first column has no name", help));
+                return Err(self.unnamed_column(*line));
             }
             if fields.iter().any(|field| numeral(field).is_some()) {
                 let word = fields.iter().find(|field| numeral(field).is_none());
@@ -147,9 +165,13 @@ impl<'a> Table<'a> {
             }
         }
         let counts_up = separator.split(text).enumerate().all(|(column, field)| field.parse() == Ok(column));
-        let could_be_names = separator != Separator::Blanks && self.headings.is_empty() && columns > 2 && counts_up;
-        self.numbered_columns = could_be_names.then_some(line);
         self.may_wrap = separator == Separator::Blanks && !text.contains('\t');
+        let could_be_names = !self.may_wrap && self.headings.is_empty() && columns > 2 && counts_up;
+        self.numbered_columns = could_be_names.then_some(line);
+        let names = self.headings.last().filter(|own| separator.split(&own.1).count() + 1 == columns);
+        let first =
+            separator.split(text).next().and_then(|field| field.parse::<usize>().ok()).filter(|&number| number <= 1);
+        self.numbered_rows = names.map(|own| own.0).zip(first);
         self.all_pairs = separator == Separator::Comma;
         Ok(*self.separator.insert(separator))
     }
@@ -241,6 +263,9 @@ impl<'a> Table<'a> {
         {
             let help = "if it is a heading, start it with `#`; if it is data, put a heading above it";
             return Err(self.refuse(line, "this row could be data, or the numbers of the columns", help));
+        }
+        if let Some((line, _)) = self.numbered_rows.filter(|_| self.rows > 1) {
+            return Err(self.unnamed_column(line));
         }
         let is_list = self.rows == 1 || self.columns == 1 || self.short_row.is_some();
         let shape = if is_list { vec![self.total] } else { vec![self.rows, self.columns] };
