@@ -73,7 +73,11 @@ pub fn preprocess(path: &Path, language: Language, options: &Options) -> Result<
     if metadata.len() > MAX_SOURCE_BYTES {
         return Err(too_large());
     }
-    File::open(path).map_err(unreadable)?;
+    let mut mark = Vec::new();
+    File::open(path).and_then(|file| file.take(2).read_to_end(&mut mark)).map_err(unreadable)?;
+    if matches!(mark[..], [0xff, 0xfe] | [0xfe, 0xff]) {
+        return Err(refuse(format!("{} is in UTF-16, which `cc` cannot read", path.display()), "save it as UTF-8"));
+    }
     let absolute_path = path::absolute(path).map_err(unreadable)?;
     let flags = flags(options).map_err(unreadable)?;
 

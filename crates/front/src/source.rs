@@ -223,8 +223,22 @@ impl Source {
     pub fn refusal(&self, at: At, message: impl Into<String>, help: impl Into<String>) -> Diagnostic {
         let token = &self.tokens[at];
         let span = (!token.is_from_system_header()).then_some(token.span);
+        if let Some(sign) = token.text.chars().find(|&own| token.kind == Kind::Word && is_typographic(own)) {
+            let message =
+                format!("`{sign}` (U+{:04X}) is a typographic character, which C does not have", u32::from(sign));
+            return Diagnostic {
+                message,
+                span,
+                help: "type it again; the line may have been pasted from a document".into(),
+            };
+        }
         Diagnostic { message: message.into().replace(APART, ""), span, help: help.into() }
     }
+}
+
+/// Spaces, dashes, quotes and operators that look like C's own.
+fn is_typographic(character: char) -> bool {
+    matches!(character, '\u{a0}' | '×' | '\u{2000}'..='\u{202f}' | '\u{2200}'..='\u{22ff}')
 }
 
 /// Empty where `path` is no source file.

@@ -25,6 +25,6 @@ void assertions(int n, float a[n], int counts[n])
     }
     for (int i = 0; i < n; i++)
         a[i] += t[i] * u[n - 1 - i];
-    free(t);
+    free((char *)t);
     free(u);
 }

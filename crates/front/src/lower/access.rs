@@ -182,7 +182,9 @@ impl Lowerer<'_> {
             }
             Home::Array(id) => Ok(Location::Memory(access(id))),
             Home::Ended => {
-                self.refuse(at, "this points at a variable whose block has ended", "declare it in an outer block")
+                let help =
+                    "declare it in an outer block; a helper that allocates a struct of pointers can return it by value";
+                self.refuse(at, "this points at a variable whose block has ended", help)
             }
             home => Ok(Location::Cell(home)),
         }

@@ -16,11 +16,19 @@ const MAX_ASSIGNED_AS_VALUE: i64 = 64;
 /// How deep a byte count is searched for its factors.
 const FACTOR_DEPTH: u32 = 8;
 
+fn uncast(expr: &Expr) -> &Expr {
+    if let ExprKind::Cast(_, inner) = &expr.kind { inner } else { expr }
+}
+
 impl Lowerer<'_> {
     /// The call's result, if `name` is one of these functions.
     pub(super) fn memory_call(&mut self, name: &str, arguments: &[Expr], at: At) -> Refusable<Option<Typed>> {
         let result = match name {
-            "free" => self.argument_values(arguments, 1, at).map(|_| Typed::VOID)?,
+            "free" => {
+                self.check_arity(arguments, 1, at)?;
+                // Old code casts the pointer to `char *`.
+                self.effects(uncast(&arguments[0])).map(|()| Typed::VOID)?
+            }
             "posix_memalign" => self.posix_memalign(arguments, at)?,
             "memset" => self.memset(arguments, at)?,
             "memcpy" | "memmove" => self.memcpy(arguments, name == "memmove", at)?,
@@ -44,13 +52,13 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn allocates(&self, expr: &Expr) -> bool {
-        self.allocator(if let ExprKind::Cast(_, inner) = &expr.kind { inner } else { expr }).is_some()
+        self.allocator(uncast(expr)).is_some()
     }
 
     /// If `expr` allocates memory for a pointer of type `ty`: a new local array called `name`.
     pub(super) fn allocation(&mut self, expr: &Expr, ty: &CType, name: &str) -> Refusable<Option<Typed>> {
         let Some((row, count, is_cleared)) = self.allocated(expr, ty)? else { return Ok(None) };
-        let at = if let ExprKind::Cast(_, inner) = &expr.kind { inner.at } else { expr.at };
+        let at = uncast(expr).at;
         let name = if name.starts_with(char::is_alphabetic) { name } else { "heap" };
         let array = self.automatic(Object { site: self.site(at), name, ty: &CType::array_of(row.clone(), count) })?;
         match row {
@@ -94,7 +102,7 @@ impl Lowerer<'_> {
     fn posix_memalign(&mut self, arguments: &[Expr], at: At) -> Refusable<Typed> {
         self.check_arity(arguments, 3, at)?;
         let (given, size) = (&arguments[0], &arguments[2]);
-        let pointer = self.value(if let ExprKind::Cast(_, inner) = &given.kind { inner } else { given })?.as_pointee();
+        let pointer = self.value(uncast(given))?.as_pointee();
         let (target, pointee) = match &pointer {
             Some(target @ Place { ty: CType::Pointer(pointee), .. }) if **pointee != CType::Void => (target, pointee),
             _ => {

@@ -78,7 +78,14 @@ impl<'a> Parser<'a> {
     }
 
     fn refusal(&self, message: impl Into<String>, help: &str) -> Diagnostic {
-        self.source.refusal(self.at, message, help)
+        let file = self.source.files.get(self.token().span.file as usize);
+        let ending = file.and_then(|path| path.extension()?.to_str());
+        let is_cxx = matches!(ending, Some("cpp" | "cc" | "cxx" | "hpp" | "cu"));
+        self.source.refusal(
+            self.at,
+            message,
+            if is_cxx { "only C is read, not C++ or CUDA: put the kernel in a C file" } else { help },
+        )
     }
 
     fn is_identifier(&self) -> bool {

@@ -69,6 +69,8 @@ const REFUSALS: &[(&str, u32, &str)] = &[
     ("void f(float *a) {\n a[0] = N;\n}", 2, "`N` is not declared"),
     ("void f(float *a) {\n real x = 1;\n}", 2, "`real` is not a known type"),
     ("real table[3];\nfloat f(void) { return table[0]; }", 1, "`real` is not a known type"),
+    ("void f(float *a) {\n a[0] = a[1] \u{2212} 2;\n}", 2, "U+2212"),
+    ("void f(\nfloat\u{a0}*a) { }", 2, "U+00A0"),
     ("void f(float *a) {\n a[0.5] = 1;\n}", 2, "an integer is needed"),
     ("void f(float *a) {\n a[0] = 1.0.0;\n}", 2, "not a valid number"),
     ("void f(void) {\n int t[2] = {1, 2, 3};\n}", 2, "no room"),
@@ -136,5 +138,13 @@ fn runaway_macros_are_refused() {
     assert_eq!(
         complaint(&format!("#define M0 a_long_name_that_fills_the_output_soon\n{doublings}M39"), None, "too large"),
         None
+    );
+}
+
+#[test]
+fn a_source_in_utf16_is_named_as_such() {
+    let text: Vec<u8> = "\u{feff}void f(int *a) { }".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert!(
+        matches!(compile_text(text).0, Err(Error::Refused { diagnostic, .. }) if diagnostic.message.contains("UTF-16"))
     );
 }
