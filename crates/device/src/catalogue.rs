@@ -115,6 +115,7 @@ mod tests {
         assert!(mistake_in("u280", "channels = 32", "channels = \"many\"").contains("invalid type"));
         assert!(mistake_in("u280", "kind = \"fpga\"", "kind = \"asic\"").contains("`cpu`, `gpu`, `fpga`"));
         assert!(mistake_in("i5-4590", "vector_bytes = 32", "vector_bytes = 256").contains("16, 32 or 64"));
+        assert!(mistake_in("de5-net", "fill = { lut = 0.85", "fill = { lut = 85").contains("at most 1"));
         assert!(mistake_in("i5-4590", "cores = 4", "cores = 0").contains("1 to 1024"));
         assert!(mistake_in("i5-4590", "l2_bytes = 262_144", "l2_bytes = 256").contains("in bytes"));
         assert!(mistake_in("i5-4590", "memory_gbs = 14", "memory_gbs = nan").contains("above 0"));

@@ -3,12 +3,17 @@
 use crate::Device;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize};
-use std::fmt;
+use std::io::{self, Read};
+use std::path::Path;
+use std::{fmt, fs};
 use toml::Spanned;
 use toml::de::DeTable;
 
 /// The version of the files' format.
 pub const FORMAT: u32 = 1;
+
+/// No device file or plan comes near it.
+const MOST_BYTES: u64 = 1 << 20;
 
 /// Where some of a device's figures come from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,6 +82,16 @@ impl Device {
     pub fn text(&self) -> String {
         format!("format = {FORMAT}\n{}", toml::to_string(self).expect("TOML has a form for every field"))
     }
+}
+
+/// The text of a small TOML file. A data file that was named by mistake is not read to its end.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    fs::File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MOST_BYTES {
+        return Err(io::Error::other("it is larger than 1 MiB"));
+    }
+    String::from_utf8(bytes).map_err(|_| io::Error::other("it is not text in UTF-8"))
 }
 
 fn read<T: DeserializeOwned>(text: &str, table: Spanned<DeTable>) -> Result<T, Mistake> {

@@ -2,7 +2,8 @@
 
 use crate::Source;
 use crate::file::{one_word, positive, positive_if_given, share};
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 use std::num::NonZeroU32;
 use std::ops::{Add, AddAssign, Mul};
 
@@ -30,6 +31,7 @@ pub struct Fpga {
     /// What the board's shell leaves of the chip.
     pub free: Resources,
     /// The share of each free resource that a design can take and still be routed.
+    #[serde(deserialize_with = "shares")]
     pub fill: Resources,
     pub ram: Ram,
     pub memory: Memory,
@@ -137,10 +139,20 @@ pub struct Power {
     pub chip_idle_watts: Option<f64>,
 }
 
+fn shares<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Resources, D::Error> {
+    let shares = Resources::deserialize(deserializer)?;
+    match shares.named().into_iter().find(|own| own.1 > 1.0) {
+        Some((name, share)) => {
+            Err(D::Error::custom(format!("expected a share of at most 1 of the {name}, not {share}")))
+        }
+        None => Ok(shares),
+    }
+}
+
 impl Fpga {
     /// The most that a design may take.
     pub fn usable(&self) -> Resources {
-        self.free.zip(self.fill, |free, fill| (free * fill.min(1.0)).floor())
+        self.free.zip(self.fill, |free, fill| (free * fill).floor())
     }
 
     /// One copy between the host and the board's memory, in either direction.

@@ -10,7 +10,7 @@ mod gpu;
 
 pub use catalogue::{catalogue, find, find_card, names, text_of};
 pub use cpu::{Cpu, CpuPower, Rates};
-pub use file::{FORMAT, Mistake, Source, Trust};
+pub use file::{FORMAT, Mistake, Source, Trust, read_text};
 pub use fpga::{Family, Fpga, Memory, Power, Ram, Resources, Shell};
 pub use gpu::{Gpu, Portable};
 

@@ -2,7 +2,7 @@
 
 use crate::cli::TargetName;
 use crate::error::{Error, Place, Status};
-use crate::judge::Verdict;
+use crate::judge::{self, Verdict};
 use crate::planned::{Planned, Roof};
 use crate::problem::Instance;
 use crate::report::{Sources, units};
@@ -232,16 +232,25 @@ impl<'a> Record<'a> {
         self.plan.serial.iter().collect::<BTreeSet<_>>().into_iter().filter_map(|&span| sources.place(span)).collect()
     }
 
+    pub fn check_words(&self) -> String {
+        self.verdict.words(judge::name(&self.instance.analysis.kernel))
+    }
+
     /// The error for a result that differs from the judge's.
     pub fn failure(&self) -> Option<Error> {
         let Check::Failed(mismatch) = &self.verdict.check else { return None };
-        let message = format!("the {} result is wrong{}: {mismatch}", self.target.name(), self.verdict.place());
+        let judge = judge::name(&self.instance.analysis.kernel);
+        let (target, place) = (self.target.name(), self.verdict.place());
+        let message = format!("the {target} result is wrong{place}: {}", mismatch.words(judge));
         let help = match mismatch.rule {
+            Rule::Bits if judge == loopmill_runtime::OPENCL_JUDGE => {
+                "look for work-items that race, and for memory that is read before it is written"
+            }
             Rule::Bits => {
                 "look for undefined behaviour with `cc -fsanitize=address,undefined`; if there is none, \
                            Loopmill is at fault, and --set level=none keeps the written order"
             }
-            _ => "if the kernel amplifies rounding errors, --exact gives the plain C's very bits",
+            _ => &format!("if the kernel amplifies rounding errors, --exact gives {judge}'s very bits"),
         };
         let error = Error::refused(Diagnostic::new(mismatch.span, message, help), &self.instance.analysis.kernel.files);
         Some(Error { status: Status::Mismatch, ..error })
@@ -265,7 +274,7 @@ impl<'a> Record<'a> {
             "joules": self.joules,
             "check": self.verdict.check.name(),
             "checked_at": self.verdict.smaller.as_deref().map(sizes_json),
-            "check_words": self.verdict.words(),
+            "check_words": self.check_words(),
             "mismatch": difference.map(|at| {
                 json!({"array": at.array, "index": at.position, "ours": at.ours, "expected": at.expected})
             }),

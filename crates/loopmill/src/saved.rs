@@ -93,7 +93,7 @@ impl SavedPlan {
     /// Reads the file that `--plan` names into `options`.
     pub fn adopt(options: &mut KernelOptions) -> Result<Option<&Self>> {
         let Some(path) = options.plan.clone() else { return Ok(None) };
-        let text = std::fs::read_to_string(&path).map_err(|cause| {
+        let text = loopmill_device::read_text(&path).map_err(|cause| {
             Error::new(Status::Refused, format!("cannot read the plan `{}`: {cause}", path.display()), ANEW)
         })?;
         let (file, settings) = parse(&text).map_err(|mistake| Error::of_mistake(mistake, &path, ANEW))?;
@@ -113,7 +113,11 @@ impl SavedPlan {
     }
 
     pub fn is_for(&self, target: &Target) -> bool {
-        Target::named(&self.device).is_ok_and(|own| own.name() == target.name())
+        let Ok(own) = Target::named(&self.device) else { return false };
+        // A file that began as a copy of the catalogue's entry may still have its name.
+        let is_original = own != *target && Target::named(target.name()).is_ok_and(|entry| entry == *target);
+        let is_renamed = own.clone().told_apart(&self.device).name() == target.name();
+        is_renamed || own.name() == target.name() && !is_original
     }
 
     pub fn check_kernel(&self, name: &str, fingerprint: &str) -> Result<()> {

@@ -17,7 +17,7 @@ use std::path::Path;
 use std::time::Instant;
 
 /// A machine as the planner sees it, whether it is here or not.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Target {
     Cpu(Box<Cpu>),
     Gpu(Box<Gpu>),
@@ -74,6 +74,17 @@ impl Target {
             Self::Gpu(gpu) => &gpu.name,
             Self::Fpga(fpga) => &fpga.name,
         }
+    }
+
+    /// With the name of its `file` after its own, for a table in which another has that name.
+    pub fn told_apart(mut self, file: &str) -> Self {
+        let name = match &mut self {
+            Self::Cpu(cpu) => &mut cpu.name,
+            Self::Gpu(gpu) => &mut gpu.name,
+            Self::Fpga(fpga) => &mut fpga.name,
+        };
+        *name += &format!(" ({})", Path::new(file).file_name().unwrap_or_default().display());
+        self
     }
 
     /// The same machine with so many times its memory's bandwidth, at the same energy a byte.
@@ -238,7 +249,7 @@ pub fn device_named(name: &str) -> Result<Device> {
         return Ok(device);
     }
     let path = Path::new(name);
-    let text = std::fs::read_to_string(path).map_err(|cause| {
+    let text = loopmill_device::read_text(path).map_err(|cause| {
         let help = format!("name a TOML file, or one of {}", listed(loopmill_device::names()));
         if path.extension().is_some() || name.contains('/') {
             Error::new(Status::Refused, format!("cannot read the device file `{name}`: {cause}"), help)

@@ -90,7 +90,7 @@ fn text(record: &Record, options: &Run) -> String {
         ("waits", (!pipelines.is_empty()).then(|| pipelines.join("; "))),
         ("serial", (!serial.is_empty()).then(|| listed(serial.iter().map(|place| format!("line {}", place.line))))),
         ("limit", record.limit.map(|limit| limit.to_string())),
-        ("check", (record.target != TargetName::Reference).then(|| record.verdict.words())),
+        ("check", (record.target != TargetName::Reference).then(|| record.check_words())),
         ("data", record.instance.random_index_words()),
         ("program", record.instance.replayed.as_ref().map(|own| own.words([record]))),
         ("compile", record.compile_seconds.map(units::seconds)),

@@ -57,7 +57,8 @@ impl Graph {
     pub fn text(&self) -> String {
         let grid: Vec<String> =
             self.grid.iter().map(|extent| extent.map_or("?".to_owned(), |n| n.to_string())).collect();
-        let steps = self.steps.map(|steps| format!(", repeated {steps} times")).unwrap_or_default();
+        let steps =
+            self.steps.filter(|&steps| steps != 1).map(|steps| format!(", repeated {steps} times")).unwrap_or_default();
         let mut table = Table::with_header(&[">line", "stage", "writes", "reads"]);
         for stage in &self.stages {
             let (centred, windowed): (Vec<&Read>, Vec<&Read>) =

@@ -11,7 +11,7 @@ use crate::report::units;
 use loopmill_analysis::Analysis;
 use loopmill_ir::{Kernel, Math, Op, Stmt};
 use loopmill_plan::Settings;
-use loopmill_runtime::{Check, Judge, Mismatch, Rule};
+use loopmill_runtime::{Check, Judge, Mismatch, OPENCL_JUDGE, Rule};
 
 /// Where the plain C would take longer, the plan is checked at a smaller size.
 pub const LONG_SECONDS: f64 = 4.0;
@@ -49,25 +49,25 @@ impl Verdict {
         self.smaller.as_ref().map(|sizes| format!(" at {}", sizes_text(sizes))).unwrap_or_default()
     }
 
-    pub fn words(&self) -> String {
+    pub fn words(&self, judge: &str) -> String {
         let place = self.place();
         let place = if place.is_empty() { place } else { format!(" (the same plan,{place})") };
         match (&self.check, &self.parted) {
             (_, Some(parted)) => {
                 let cause = match parted.rule {
-                    Rule::Loose { .. } => "the plain C's own rounding error is too large to judge by",
+                    Rule::Loose { .. } => &format!("{judge}'s own rounding error is too large to judge by"),
                     _ => "rounding decided a comparison",
                 };
                 format!(
-                    "close{place}: {cause}, and the runs part where {parted}; \
-                     under --exact the plan agrees with the plain C"
+                    "close{place}: {cause}, and the runs part where {}; under --exact the plan agrees with {judge}",
+                    parted.words(judge)
                 )
             }
-            (Check::Identical, _) => format!("identical to the plain C{place}"),
-            (Check::Close, _) => format!("close to the plain C, within its own rounding error{place}"),
-            (Check::Failed(mismatch), _) => format!("failed{place}: {mismatch}"),
+            (Check::Identical, _) => format!("identical to {judge}{place}"),
+            (Check::Close, _) => format!("close to {judge}, within its own rounding error{place}"),
+            (Check::Failed(mismatch), _) => format!("failed{place}: {}", mismatch.words(judge)),
             (Check::Skipped, _) if self.too_long => {
-                "skipped: the plain C would take over ten minutes, and no smaller size suits these inputs".to_owned()
+                format!("skipped: {judge} would take over ten minutes, and no smaller size suits these inputs")
             }
             (Check::Skipped, _) => "skipped".to_owned(),
             (&Check::TooLarge { needed, available }, _) => format!(
@@ -77,6 +77,11 @@ impl Verdict {
             ),
         }
     }
+}
+
+/// What gives the expected results.
+pub fn name(kernel: &Kernel) -> &'static str {
+    if kernel.ranges.is_empty() { "the plain C" } else { OPENCL_JUDGE }
 }
 
 /// A guess at the time that the user's own C takes, with making its inputs.

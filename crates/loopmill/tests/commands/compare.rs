@@ -163,3 +163,16 @@ fn a_simulation_takes_the_place_of_an_estimate() {
     assert_near(number(&board["seconds"]), seconds);
     assert!((seconds / number(&board["predicted_seconds"]) - 1.0).abs() < 0.15);
 }
+
+#[test]
+fn an_edited_copy_of_an_entry_is_told_apart_and_keeps_its_plan() {
+    let sandbox = Sandbox::with(HEAT);
+    sandbox.write("mine.toml", &sandbox.text("devices ecp5-85f").replace("\nmhz = ", "\nmhz = 1"));
+    sandbox.json("explore kernel.c --device mine.toml --set depth=1 --set lanes=1 --save plan.toml");
+    let comparison = sandbox.json("compare kernel.c --device ecp5-85f --device mine.toml --plan plan.toml");
+    assert_eq!(machines(&comparison, "results"), ["cpu", "ecp5-85f", "ecp5-85f (mine.toml)"]);
+    for result in comparison["results"].as_array().unwrap().iter().filter(|result| result["target"] == "rtl") {
+        let is_forced = result["plan"]["depth"] == 1 && result["plan"]["lanes"] == 1;
+        assert_eq!(is_forced, result["device"] != "ecp5-85f", "{result}");
+    }
+}

@@ -109,5 +109,6 @@ fn a_mistake_in_a_plan_is_named_by_its_line() {
         let ran = with_plan(HEAT, &FORMAT_1.replace(right, wrong)).call("explain kernel.c --plan plan.toml");
         ran.fails(1, &[words]).points_at("plan.toml", line, wrong.lines().next().unwrap());
     }
+    with_plan(HEAT, &"0.5,".repeat(1 << 19)).call("run kernel.c --plan plan.toml").fails(1, &["larger than 1 MiB"]);
     Sandbox::with(HEAT).call("run kernel.c --plan absent.toml").fails(1, &["cannot read the plan `absent.toml`"]);
 }

@@ -112,4 +112,5 @@ fn the_kernel_as_written_runs_on_pocl() {
     let result = sandbox.json("run ramp.cl --global 6 --local 3 --target reference --repeat 3 --out a=a.npy");
     assert_eq!(sandbox.array("a.npy").1, [0.0, 1.0, 2.0, 0.0, 1.0, 2.0]);
     assert!(number(&result["seconds"]) > 0.0);
+    assert_eq!(sandbox.json("run ramp.cl --global 6 --local 3")["check_words"], "identical to PoCL");
 }

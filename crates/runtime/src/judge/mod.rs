@@ -106,17 +106,22 @@ impl Mismatch {
             excusable: false,
         }
     }
+
+    /// The `judge` is what gave the expected value.
+    pub fn words(&self, judge: &str) -> String {
+        let subscripts: String = self.position.iter().map(|subscript| format!("[{subscript}]")).collect();
+        let wide = match &self.rule {
+            Rule::Tolerance { wide, allowed } => format!(" (in higher precision {wide}, give or take {allowed:.1e})"),
+            Rule::Loose { wide } => format!(" (in higher precision {wide})"),
+            Rule::Bits | Rule::Integers => String::new(),
+        };
+        format!("{}{subscripts} is {}, but {judge} gives {}{wide}", self.array, self.ours, self.expected)
+    }
 }
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let subscripts: String = self.position.iter().map(|subscript| format!("[{subscript}]")).collect();
-        write!(f, "{}{subscripts} is {}, but the plain C gives {}", self.array, self.ours, self.expected)?;
-        match &self.rule {
-            Rule::Tolerance { wide, allowed } => write!(f, " (in higher precision {wide}, give or take {allowed:.1e})"),
-            Rule::Loose { wide } => write!(f, " (in higher precision {wide})"),
-            Rule::Bits | Rule::Integers => Ok(()),
-        }
+        f.write_str(&self.words("the plain C"))
     }
 }
 

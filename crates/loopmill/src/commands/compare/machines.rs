@@ -32,8 +32,16 @@ pub fn of(options: &Compare) -> Result<(Processor, Vec<Machine>)> {
     let planned =
         options.kernel.saved.as_ref().filter(|own| !machines.iter().any(|machine| own.is_for(&machine.target)));
     names.extend(planned.map(|saved| &*saved.device));
-    for (_, &name) in names.iter().enumerate().filter(|&(at, name)| !names[..at].contains(name)) {
+    let mut named = Vec::<(&str, Target)>::new();
+    for name in names {
         let target = Target::named(name)?;
+        if !named.iter().any(|own| own.1 == target && is_file(own.0) == is_file(name)) {
+            named.push((name, target));
+        }
+    }
+    for &(name, ref target) in &named {
+        let has_namesake = named.iter().filter(|own| own.1.name() == target.name()).count() > 1;
+        let target = if has_namesake && is_file(name) { target.clone().told_apart(name) } else { target.clone() };
         match &target {
             Target::Cpu(_) => match Processor::here(&target) {
                 Ok(described) if name != "cpu" => cpu = described,
@@ -41,13 +49,17 @@ pub fn of(options: &Compare) -> Result<(Processor, Vec<Machine>)> {
                 Err(_) => machines.push(Machine::new(target, None, options)),
             },
             // A user's file is to be estimated as it is written, whatever name it gives.
-            Target::Gpu(_) if loopmill_device::text_of(name).is_some() => {
+            Target::Gpu(_) if !is_file(name) => {
                 machines.push(Machine::new(target.clone(), Processor::here(&target).ok(), options));
             }
             _ => machines.push(Machine::new(target, None, options)),
         }
     }
     Ok((cpu, machines))
+}
+
+fn is_file(device: &str) -> bool {
+    device != "cpu" && loopmill_device::text_of(device).is_none()
 }
 
 impl Machine {

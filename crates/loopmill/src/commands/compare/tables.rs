@@ -1,6 +1,7 @@
 //! The comparison's figures, as tables.
 
 use super::{Comparison, Entry};
+use crate::cli::TargetName;
 use crate::record::{How, Record, label};
 use crate::report::{Table, units};
 use serde::Serialize;
@@ -73,8 +74,9 @@ fn calls(comparison: &Comparison) -> Option<(String, Table)> {
         let Some(program) = program else { return Default::default() };
         let time =
             |seconds| Some(format!("{}{}", if record.is_lower_bound() { "≥ " } else { "" }, units::seconds(seconds)));
+        let is_elsewhere = !record.is_this_cpu() && record.target != TargetName::Reference;
         let is_rival =
-            !record.is_this_cpu() && !record.is_lower_bound() && comparison.sound().any(|own| own.record.is_this_cpu());
+            is_elsewhere && !record.is_lower_bound() && comparison.sound().any(|own| own.record.is_this_cpu());
         let from = |calls: Option<u64>| {
             let words = calls.map(|own| if own == 1 { "at once".to_owned() } else { format!("from {own} calls") });
             is_rival.then(|| words.unwrap_or("never".to_owned()))

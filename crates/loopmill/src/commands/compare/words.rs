@@ -25,17 +25,19 @@ pub fn notes(comparison: &Comparison) -> Vec<String> {
             let (name, cycles, mhz) = (capitalised(&record.name()), own.cycles, own.mhz);
             format!("{name} took {cycles} simulated cycles. Its clock of {mhz:.0} MHz and its watts are estimated.")
         }));
-        notes.push(format!("Check on {}: {}.", record.name(), record.verdict.words()));
+        notes.push(format!("Check on {}: {}.", record.name(), record.check_words()));
         if record.is_this_cpu() && record.joules.is_none() && Rapl::find().is_none() {
             notes.push("The CPU's energy is unknown: this system lets no RAPL counter be read.".to_owned());
         }
     }
     let factors =
         "Units, clock and overhead are the model's. The operations a cycle, of one unit, follow from the time.";
+    let break_even = "To beat this CPU is to beat the best of Loopmill's plan, plain cc -O3 and any OpenMP of yours.";
     let general = [
         (records().any(|own| own.how != How::Estimated && own.factors().is_some()), factors),
         (records().any(|own| own.seconds_range().is_some()), RANGE_WORDS),
         (records().any(Record::is_lower_bound), BOUND_WORDS),
+        (comparison.options.calls.is_some(), break_even),
     ];
     notes.extend(general.into_iter().filter(|note| note.0).map(|note| note.1.to_owned()));
     notes

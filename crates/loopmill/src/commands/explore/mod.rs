@@ -61,7 +61,7 @@ pub fn explore(options: &Explore) -> Result<Report> {
     tuner.map(|tuner| tuner.judge(picked)).transpose()?;
     let (failure, mut notes) = (picked.record.failure(), Vec::new());
     if options.tune {
-        notes.push(format!("Check of plan {number}: {}.", picked.record.verdict.words()));
+        notes.push(format!("Check of plan {number}: {}.", picked.record.check_words()));
     }
     let saved = options.save.as_ref().filter(|_| failure.is_none());
     if let Some((destination, path)) = destination.zip(saved) {
