@@ -4,7 +4,7 @@
 //! what the statement calls.
 
 use super::amalgam::{Insertion, amalgam};
-use super::driver::Dialect;
+use super::library::{AS_WRITTEN, descend};
 use super::opencl::quoted;
 use super::{Binding, Buffer, Global, Link, Spelling, Step};
 use crate::StandIn;
@@ -15,8 +15,6 @@ use crate::source::{Refusable, written};
 use loopmill_ir::ArrayId;
 use std::collections::BTreeMap;
 
-const AS_WRITTEN: Dialect =
-    Dialect { symbol: &str::to_owned, name: &str::to_owned, inner_type: &|ty| ty, uncounted: "0" };
 const HEAD: &str =
     "/* The kernel's file with its own headers in place, and LOOPMILL_CAPTURE at the start of the kernel. */
 #include \"capture/hook.h\"
@@ -87,9 +85,9 @@ fn describer(outline: &Outline, Lowered { kernel, interface, .. }: &Lowered) -> 
             quoted(reason)
         );
     };
-    for (number, Global { name, extents, bindings, .. }) in interface.globals.iter().enumerate() {
+    for (number, Global { name, extents, bindings, taken_as_constant, .. }) in interface.globals.iter().enumerate() {
         places.bind(name, extents, bindings);
-        if bindings.is_empty() && is_initialised_variable(outline, name) {
+        if bindings.is_empty() && taken_as_constant.is_some_and(|at| outline.source.part(at) == 0) {
             let operands = format!("loopmill_initial{number}, (const void *)&{name}, sizeof {name}");
             copies += &format!(
                 "static char loopmill_initial{number}[sizeof {name}];
@@ -125,16 +123,6 @@ __attribute__((__constructor__(101))) static void loopmill_note{number}(void) {{
 {guards}    loopmill_save((const void *const[]){{\n{scalars}    }}, (const struct loopmill_array[]){{\n{arrays}    }});
 }}\n"
     )
-}
-
-fn is_initialised_variable(outline: &Outline, name: &str) -> bool {
-    let items = outline.declarations_of(name).iter().map(|&item| &outline.items[item]);
-    let mut declarations =
-        items.filter(|own| outline.source.part(own.tokens.start) == 0).flat_map(|own| &own.declaration);
-    declarations.any(|own| {
-        let mut declarators = own.declarators.iter();
-        !own.specifiers.is_const && declarators.any(|own| own.0.name.as_deref() == Some(name) && own.1.is_some())
-    })
 }
 
 #[derive(Default)]
@@ -177,21 +165,6 @@ impl Places {
         self.arrays.extend(members.iter().map(|(path, id)| (*id, array(start, self.owners, &levels(path)))));
         rows.iter().for_each(|own| self.bind_buffer(start, &levels(&own.path), &own.buffer));
     }
-}
-
-/// The first leaf that `path` leads to, and the extent and the stride of each axis on the way.
-fn descend(object: &str, path: impl Iterator<Item = Step>) -> (String, Vec<String>) {
-    let (mut leaf, mut axes) = (object.to_owned(), Vec::new());
-    for step in path {
-        match step {
-            Step::Member(name) => leaf += &format!(".{name}"),
-            Step::Index(extent) => {
-                leaf += "[0]";
-                axes.push(format!("{{{extent}, sizeof {leaf}}}"));
-            }
-        }
-    }
-    (leaf, axes)
 }
 
 fn level(offset: &str, axes: &[String]) -> String {

@@ -13,7 +13,7 @@ use crate::syntax::{BaseType, StorageClass};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-const AS_WRITTEN: Dialect =
+pub(super) const AS_WRITTEN: Dialect =
     Dialect { symbol: &str::to_owned, name: &str::to_owned, inner_type: &|ty| ty, uncounted: "0" };
 
 /// `None` where the tokens do not tell the signature: a parameter has no name or is declared in the old style, or an
@@ -309,7 +309,7 @@ impl Places {
 }
 
 /// The first leaf that `path` leads to, and the extent and the stride of each axis on the way.
-fn descend(object: &str, path: impl Iterator<Item = Step>) -> (String, Vec<String>) {
+pub(super) fn descend(object: &str, path: impl Iterator<Item = Step>) -> (String, Vec<String>) {
     let (mut leaf, mut axes) = (object.to_owned(), Vec::new());
     for step in path {
         match step {
