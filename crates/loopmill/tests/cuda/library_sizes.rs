@@ -76,6 +76,7 @@ fn each_tuned_schedule_runs_at_other_sizes() {
         ("algebra/matmul", BLOCKS[0]),
         ("scatters/keyed", OTHERS[0]),
         ("pairs/charges", OTHERS[2]),
+        ("pairs/windows", "--exact --set units=2"),
     ];
     let trials = trials.map(|(name, options)| (Kernel::named(name), options.to_owned()));
     assert_eq!(assert_resized(&trials, &NEARBY[..1]), BTreeMap::from([("tuned".to_owned(), trials.len())]));

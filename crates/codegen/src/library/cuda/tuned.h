@@ -27,8 +27,9 @@ static int lm_held(int at, const void *array, const struct lm_reach *reach, long
 {
     const struct lm_array *own = &lm_arrays[at];
     *held = reach->most > reach->sure ? reach->most : reach->sure;
-    if (reach->before > 0)
-        return lm_fail(LM_FOR_THE_HOST, "the kernel reaches before the start of `%s`", lm_array_names[at]);
+    /* A declared array's subscripts are proved or checked to lie within it. */
+    if (own->is_open && reach->before > 0)
+        return lm_fail(LM_FOR_THE_HOST, "the kernel may reach before the start of `%s`", lm_array_names[at]);
     if (!own->is_open)
         *held = *held < reach->length ? *held : reach->length;
     if (!own->is_open || (!own->is_unbounded && (reach->most <= reach->sure || lm_outcome.is_on_card)))
