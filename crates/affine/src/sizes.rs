@@ -23,6 +23,8 @@ pub struct Free {
     pub conditions: Conditions,
     /// Of each of the caller's arrays.
     pub reaches: BTreeMap<ArrayId, Reach>,
+    /// The arrays that have spare rows around any that are touched, even past their ends.
+    pub padded: BTreeSet<ArrayId>,
 }
 
 static NOTHING: Known = Known::new();

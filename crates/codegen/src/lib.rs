@@ -6,6 +6,7 @@ mod expression;
 pub mod gpu;
 pub mod hls;
 pub mod library;
+pub mod mpi;
 mod printer;
 
 use loopmill_ir::Require;

@@ -75,11 +75,15 @@ impl Array {
 
     /// Sets every element to `formula(shape, position)`.
     pub fn fill_with(&mut self, formula: &dyn Fn(&[usize], &[usize]) -> f64) {
-        let (element, shape) = (self.element, self.shape.clone());
-        let mut position = vec![0; shape.len()];
+        self.fill_from(0, &self.shape.clone(), formula);
+    }
+
+    /// The same for the stretch of an array of `shape` that begins at its element `first`.
+    pub fn fill_from(&mut self, first: usize, shape: &[usize], formula: &dyn Fn(&[usize], &[usize]) -> f64) {
+        let (element, mut position) = (self.element, position_of(first, shape));
         for bytes in self.bytes_mut().chunks_exact_mut(element.bytes()) {
-            element.encode(Number::Double(formula(&shape, &position)), bytes);
-            for (subscript, &extent) in position.iter_mut().zip(&shape).rev() {
+            element.encode(Number::Double(formula(shape, &position)), bytes);
+            for (subscript, &extent) in position.iter_mut().zip(shape).rev() {
                 *subscript += 1;
                 if *subscript < extent {
                     break;

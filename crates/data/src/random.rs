@@ -5,7 +5,12 @@ use crate::{Array, Element, LongDouble};
 impl Array {
     /// Floats in [0,1), integers in [0,100), and `bool`s evenly.
     pub fn fill_random(&mut self, seed: u64, name: &str) {
-        let key = name.bytes().fold(mix(seed), |key, byte| mix(key ^ u64::from(byte)));
+        self.fill_random_from(0, seed, name);
+    }
+
+    /// The same for the stretch of an array that begins at its element `first`, a multiple of 8.
+    pub fn fill_random_from(&mut self, first: usize, seed: u64, name: &str) {
+        let key = (name.bytes().fold(mix(seed), |key, byte| mix(key ^ u64::from(byte))), first);
         let single = |bits: &mut u64| take(bits, 1 << 24) as f32 / (1 << 24) as f32;
         let double = |bits: &mut u64| take(bits, 1 << 53) as f64 / (1u64 << 53) as f64;
         match self.element() {
@@ -28,9 +33,9 @@ pub fn uniform(seed: u64, keys: impl IntoIterator<Item = usize>) -> f64 {
 }
 
 /// Each hash serves `SHARE` neighbours, of which `make` takes one at a time.
-fn fill<T, const SHARE: usize>(elements: &mut [T], key: u64, make: impl Fn(&mut u64) -> T) {
+fn fill<T, const SHARE: usize>(elements: &mut [T], (key, first): (u64, usize), make: impl Fn(&mut u64) -> T) {
     let fill_group = |number: usize, group: &mut [T]| {
-        let mut bits = mix(key.wrapping_add((number as u64).wrapping_mul(GOLDEN_RATIO)));
+        let mut bits = mix(key.wrapping_add(((first / SHARE + number) as u64).wrapping_mul(GOLDEN_RATIO)));
         group.fill_with(|| make(&mut bits));
     };
     let (groups, rest) = elements.as_chunks_mut::<SHARE>();

@@ -5,11 +5,7 @@ CFLAGS ?= -O2
 OPENMP ?= -fopenmp
 LIBRARIES = $(OPENMP) -lm
 
-taken = $(foreach flag,$(1),$(shell $(CC) -Werror $(flag) -E -x c /dev/null >/dev/null 2>&1 && echo $(flag)))
-IS_X86 := $(filter x86_64% amd64%,$(shell $(CC) -dumpmachine))
-TUNING := $(call taken,$(TUNING))
-AS_WRITTEN := -fno-fast-math -ffp-contract=off -w $(call taken,-fno-tree-slp-vectorize)
-CORE = build/direct.o $(patsubst %,build/vectors%.o,$(if $(IS_X86),$(WIDTHS),128))
+@CPU@CORE = build/direct.o $(patsubst %,build/vectors%.o,$(if $(IS_X86),$(WIDTHS),128))
 
 all: lib$(NAME).so lib$(NAME).a
 

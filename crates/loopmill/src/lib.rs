@@ -41,6 +41,7 @@ mod folder;
 mod html;
 mod judge;
 mod measure;
+mod mpi;
 mod opencl;
 mod papers;
 mod planned;

@@ -7,7 +7,7 @@ use crate::planned::Planned;
 use crate::problem::{Instance, Problem};
 use crate::progress::Progress;
 use crate::record::{How, Record, Simulation};
-use crate::target::{Built, Processor};
+use crate::target::{Built, Processor, RunsOn};
 use loopmill_plan::{Settings, Summary};
 use loopmill_runtime::{Check, Host, Job, Judge, Outcome, PlainBuild};
 
@@ -69,10 +69,14 @@ impl<'a> Runner<'a> {
             },
         };
         let compile_seconds = Some(instance.compile_seconds + built.compile_seconds + outcome.build_seconds);
-        let counts = outcome.counts;
+        let (counts, rank_bytes) = (outcome.counts, outcome.rank_bytes);
         let record = Record::estimated(instance, &built.planned).measured(outcome);
         // The model steers an OpenCL device's plan, but was never held against one.
         let record = Record { estimate: record.estimate.filter(|_| record.target != TargetName::Opencl), ..record };
+        if let RunsOn::Ranks(ranks) = &built.runs_on {
+            let (plan, ranks) = (built.summary.clone(), rank_bytes.map(|bytes| (ranks.count, bytes)));
+            return Ok(Record { plan, ranks, estimate: None, area: None, compile_seconds, verdict, ..record });
+        }
         if let Some(device) = processor.programmed_device() {
             let (target, device) = (TargetName::Opencl, device.name.clone());
             return Ok(Record { target, device, compile_seconds, verdict, ..record });
@@ -121,7 +125,7 @@ impl Trial<'_> {
     fn run(&self, job: &Job, judge: Option<&Judge>) -> Result<Outcome> {
         let progress =
             Progress::start(&format!("{} on {}", self.instance.title(), self.processor.target.kind().name()));
-        let outcome = job.run(&*self.built.machine, &self.built.program, judge, &mut |stage| progress.enter(stage));
+        let outcome = self.built.run(job, judge, &mut |stage| progress.enter(stage));
         outcome.map_err(|error| self.runner.problem.error(error))
     }
 

@@ -49,6 +49,8 @@ pub struct Record<'a> {
     pub area: Option<f64>,
     pub resources: Option<Resources>,
     pub reconfigure_seconds: Option<f64>,
+    /// The processes of MPI that ran it, and the most memory that one of them held.
+    pub ranks: Option<(u32, u64)>,
 }
 
 #[derive(Clone, Copy)]
@@ -116,6 +118,7 @@ impl<'a> Record<'a> {
             area: None,
             resources: None,
             reconfigure_seconds: None,
+            ranks: None,
         }
     }
 
@@ -299,6 +302,9 @@ impl<'a> Record<'a> {
             "reconfigure_seconds": self.reconfigure_seconds,
         });
         result["capture"] = json!(self.instance.replayed.as_ref().map(|own| own.json(self)));
+        if let Some((ranks, bytes)) = self.ranks {
+            (result["ranks"], result["rank_bytes"]) = (json!(ranks), json!(bytes));
+        }
         if let Some(simulation) = self.simulation {
             result["cycles"] = json!(simulation.cycles);
             for (prefix, counts) in [("", simulation.counts), ("predicted_", simulation.predicted_counts)] {

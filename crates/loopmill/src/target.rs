@@ -12,7 +12,8 @@ use loopmill_device::{Cpu, Device, Fpga, Gpu};
 use loopmill_model as model;
 use loopmill_plan::{Settings, Summary, fpga::threads};
 use loopmill_runtime::cuda::Card;
-use loopmill_runtime::{Host, Machine, Program, opencl};
+use loopmill_runtime::mpi::Ranks;
+use loopmill_runtime::{Host, Job, Judge, Machine, Outcome, Program, Stage, opencl};
 use std::path::Path;
 use std::time::Instant;
 
@@ -31,6 +32,8 @@ pub struct Processor {
     opencl: Option<opencl::Device>,
     wishes: Wishes,
     binary: Option<Binary>,
+    /// The processes of MPI that share a CPU.
+    ranks: Option<u32>,
 }
 
 /// A plan as code, and what runs it.
@@ -38,9 +41,15 @@ pub struct Built<'a> {
     pub planned: Planned<'a>,
     pub summary: Summary,
     pub program: Program,
-    pub machine: Box<dyn Machine>,
+    pub runs_on: RunsOn,
     pub compile_seconds: f64,
     settings: Settings,
+}
+
+pub enum RunsOn {
+    Machine(Box<dyn Machine>),
+    /// The program is their driver, and the plan that of the kernel in one process.
+    Ranks(Ranks),
 }
 
 impl Target {
@@ -123,7 +132,7 @@ impl Target {
 
 impl Processor {
     pub fn cpu() -> Self {
-        Self { target: Target::host(), card: None, opencl: None, wishes: Wishes::default(), binary: None }
+        Self { target: Target::host(), card: None, opencl: None, wishes: Wishes::default(), binary: None, ranks: None }
     }
 
     /// This CPU with the figures of `cpu`, which must describe it.
@@ -155,8 +164,13 @@ impl Processor {
         }
     }
 
+    /// This CPU, shared by so many processes of MPI.
+    pub fn with_ranks(self, ranks: Option<u32>) -> Self {
+        Self { ranks, ..self }
+    }
+
     pub fn rtl(device: Box<Fpga>, wishes: Wishes) -> Self {
-        Self { target: Target::Fpga(device), card: None, opencl: None, wishes, binary: None }
+        Self { target: Target::Fpga(device), wishes, ..Self::cpu() }
     }
 
     /// The card that is present, planned for as `like` if that is given.
@@ -197,10 +211,17 @@ impl Processor {
         let start = Instant::now();
         if let (Some(binary), Target::Fpga(board)) = (&self.binary, &self.target) {
             let (hardware, program) = binary.build(analysis, board, settings, &self.wishes.fixed)?;
-            let (summary, machine) = (hardware.summary.clone(), Box::new(binary.bitstream.clone()));
+            let (summary, runs_on) = (hardware.summary.clone(), RunsOn::Machine(Box::new(binary.bitstream.clone())));
             let (planned, settings) = (Planned::Circuit(Box::new(hardware)), settings.clone());
             let compile_seconds = start.elapsed().as_secs_f64();
-            return Ok(Built { planned, summary, program, machine, compile_seconds, settings });
+            return Ok(Built { planned, summary, program, runs_on, compile_seconds, settings });
+        }
+        if let (Some(count), Target::Cpu(cpu)) = (self.ranks, &self.target) {
+            let outline = crate::mpi::outline(analysis, cpu, settings)?;
+            let (summary, program, ranks) = crate::mpi::build(analysis, &outline, cpu, count, settings.exact)?;
+            let (planned, settings) = (Planned::Cpu(cpu, outline.whole), settings.clone());
+            let compile_seconds = start.elapsed().as_secs_f64();
+            return Ok(Built { planned, summary, program, runs_on: RunsOn::Ranks(ranks), compile_seconds, settings });
         }
         let planned = match self.target.plan(analysis, settings, &self.wishes.fixed)? {
             Planned::Circuit(hardware) if self.wishes.at_own_clock => {
@@ -218,11 +239,23 @@ impl Processor {
             _ => Box::new(loopmill_runtime::Cpu { threads: summary.units.max(1) as usize }),
         };
         let (settings, compile_seconds) = (settings.clone(), start.elapsed().as_secs_f64());
-        Ok(Built { planned, summary, program, machine, compile_seconds, settings })
+        Ok(Built { planned, summary, program, runs_on: RunsOn::Machine(machine), compile_seconds, settings })
     }
 }
 
 impl Built<'_> {
+    pub fn run(
+        &self,
+        job: &Job,
+        judge: Option<&Judge>,
+        progress: &mut dyn FnMut(Stage),
+    ) -> loopmill_runtime::Result<Outcome> {
+        match &self.runs_on {
+            RunsOn::Machine(machine) => job.run(&**machine, &self.program, judge, progress),
+            RunsOn::Ranks(ranks) => job.run_on_ranks(ranks, &self.program, judge, progress),
+        }
+    }
+
     /// Settings that force this plan, so that it can be built at another size.
     pub fn same_choices(&self) -> Result<Settings> {
         pinned(self.planned.machine().0, &self.summary, &self.settings)

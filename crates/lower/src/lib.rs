@@ -7,5 +7,6 @@ mod edges;
 mod fixed;
 pub mod fpga;
 pub mod gpu;
+pub mod mpi;
 
 pub use edges::Interior;

@@ -5,6 +5,7 @@ pub mod cpu;
 pub mod fpga;
 pub mod gpu;
 pub mod ladder;
+pub mod mpi;
 mod settings;
 mod summary;
 

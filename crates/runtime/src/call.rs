@@ -51,24 +51,7 @@ impl<'a> Call<'a> {
 
     /// Makes or reads the inputs anew, at the same addresses.
     pub fn refill(&mut self) -> Result<()> {
-        for (array, input) in self.arrays.iter_mut().zip(&self.inputs.arrays) {
-            match &input.source {
-                Source::Random { seed } => array.fill_random(*seed, &input.name),
-                Source::Formula(formula) => array.fill_with(&**formula),
-                Source::Constant(value) => (0..array.len()).for_each(|index| array.set(index, number_of(*value))),
-                Source::Padded(path, shape) => {
-                    array.read_padded(path, shape).map_err(|error| Error::data(input.span, error))?;
-                }
-                Source::File(path, format) => {
-                    let read = match *format {
-                        Some(format) => array.read_native(path, format),
-                        None => array.read(path),
-                    };
-                    read.map_err(|error| Error::data(input.span, error))?;
-                }
-            }
-        }
-        Ok(())
+        self.arrays.iter_mut().zip(&self.inputs.arrays).try_for_each(|(array, input)| fill(array, input))
     }
 
     pub fn inputs(&self) -> &'a Inputs {
@@ -92,6 +75,20 @@ impl<'a> Call<'a> {
     }
 }
 
+pub(crate) fn fill(array: &mut Array, input: &ArrayInput) -> Result<()> {
+    let read =
+        |outcome: std::result::Result<(), loopmill_data::Error>| outcome.map_err(|why| Error::data(input.span, why));
+    match &input.source {
+        Source::Random { seed } => array.fill_random(*seed, &input.name),
+        Source::Formula(formula) => array.fill_with(&**formula),
+        Source::Constant(value) => (0..array.len()).for_each(|index| array.set(index, number_of(*value))),
+        Source::Padded(path, shape) => read(array.read_padded(path, shape))?,
+        Source::File(path, Some(format)) => read(array.read_native(path, *format))?,
+        Source::File(path, None) => read(array.read(path))?,
+    }
+    Ok(())
+}
+
 fn pointers(arrays: &mut [Array]) -> Vec<*mut c_void> {
     arrays.iter_mut().map(|array| array.bytes_mut().as_mut_ptr().cast()).collect()
 }
@@ -100,7 +97,7 @@ fn allocate((position, input): (usize, &ArrayInput)) -> Result<Array> {
     Array::new(element_of(input.element), &input.shape, start_offset(position)).map_err(|e| Error::data(input.span, e))
 }
 
-fn cell(scalar: Scalar) -> Result<Array> {
+pub(crate) fn cell(scalar: Scalar) -> Result<Array> {
     let mut cell = Array::new(element_of(scalar.ty()), &[], 0).map_err(|error| Error::Internal(error.message))?;
     cell.set(0, number_of(scalar));
     Ok(cell)

@@ -23,6 +23,7 @@ mod lent;
 mod library;
 mod machine;
 mod memory;
+pub mod mpi;
 pub mod opencl;
 mod rapl;
 pub mod rtl;

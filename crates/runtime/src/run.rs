@@ -43,6 +43,8 @@ pub struct Outcome {
     pub check: Check,
     /// The user's C, when the judge ran it.
     pub reference_seconds: Option<f64>,
+    /// The most memory that one of several processes held.
+    pub rank_bytes: Option<u64>,
 }
 
 impl<'a> Job<'a> {
@@ -174,6 +176,7 @@ impl<'a> Job<'a> {
             build_seconds: session.build_seconds(),
             check,
             reference_seconds,
+            rank_bytes: None,
         })
     }
 

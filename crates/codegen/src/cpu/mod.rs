@@ -2,12 +2,15 @@
 
 mod lanes;
 mod memory;
+mod part;
 mod queue;
 mod roots;
 mod scan;
 mod tasks;
 mod transpose;
 mod vector;
+
+pub use part::part;
 
 use crate::expression::c_type;
 use crate::library::{Guard, quoted};
@@ -28,16 +31,24 @@ pub fn generate(design: &Design) -> Generated {
     printer.open("void loopmill_kernel(void *const *scalars, void *const *arrays, const lm_host *host)");
     printer.line("lm_running_host = host;");
     printer.scalar_arguments();
-    cpu.body(&mut printer);
+    cpu.run(&mut printer, &design.kernel.body);
     printer.close();
     let source = cpu.source(&[HOST_HEADER, include_str!("hosted.h")], &printer.take_text());
+    Generated { source, flags: flags(design), device_source: None, checks: printer.checks }
+}
+
+/// For a build on the machine that runs it.
+fn flags(design: &Design) -> Vec<String> {
     let no_wider = match design.vector_bytes {
         16 => Some("-mno-avx2"),
         32 => Some("-mno-avx512f"),
         _ => None,
     };
-    let flags = tuning_flags(design).into_iter().chain(no_wider.filter(|_| cfg!(target_arch = "x86_64")));
-    Generated { source, flags: flags.map(String::from).collect(), device_source: None, checks: printer.checks }
+    tuning_flags(design)
+        .into_iter()
+        .chain(no_wider.filter(|_| cfg!(target_arch = "x86_64")))
+        .map(String::from)
+        .collect()
 }
 
 /// For a design with free sizes: C that needs nothing else, has no state, and defines the hidden function
@@ -66,13 +77,20 @@ pub fn function(design: &Design, symbol: &str) -> (String, Guard) {
         let length = printer.value(length);
         printer.define(leaf, &length);
     }
-    cpu.body(&mut printer);
+    cpu.run(&mut printer, &design.kernel.body);
     printer.line("return 1;");
     printer.close();
-    let checks: String =
-        printer.checks.iter().map(|check| format!("{}, ", quoted(&fault_words(kernel, check)))).collect();
-    let words = format!("#define LM_FUNCTION_NAME {}\n#define LM_CHECKS {checks}0\n", quoted(&kernel.name));
-    (cpu.source(&[&words, include_str!("alone.h")], &printer.take_text()), guard)
+    (cpu.source(&[&alone(kernel, &printer.checks)], &printer.take_text()), guard)
+}
+
+/// An `lm_fault` that ends the program with the words for one of the `checks`.
+pub(crate) fn alone(kernel: &Kernel, checks: &[Require]) -> String {
+    let checks: String = checks.iter().map(|check| format!("{}, ", quoted(&fault_words(kernel, check)))).collect();
+    format!(
+        "#define LM_FUNCTION_NAME {}\n#define LM_CHECKS {checks}0\n\n{}",
+        quoted(&kernel.name),
+        include_str!("alone.h")
+    )
 }
 
 fn fault_words(kernel: &Kernel, check: &Require) -> String {
@@ -136,11 +154,11 @@ impl<'a> Cpu<'a> {
     }
 
     /// The rest of the entry function, once its scalars are bound.
-    fn body(&mut self, printer: &mut Printer) {
+    fn run(&mut self, printer: &mut Printer, body: &[Stmt]) {
         let kernel = &self.design.kernel;
         let arrays = kernel.argument_arrays().into_iter().enumerate();
         arrays.for_each(|(at, array)| printer.line(format!("{} = arrays[{at}];", pointer(printer, array, ""))));
-        let call = self.outline(printer, &kernel.body, "kernel");
+        let call = self.outline(printer, body, "kernel");
         printer.line(call.text());
     }
 

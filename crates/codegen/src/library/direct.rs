@@ -24,7 +24,7 @@ impl Direct<'_> {
     /// The files of the folder `host`, but for the entry; and the guard that all variants share.
     pub fn files(&self) -> (Vec<(&'static str, String)>, Guard) {
         let (reach, guard) = self.reach();
-        let mut files = fixed!["view.h", "direct.c", "tuned.h"];
+        let mut files = fixed!["view.h", "direct.c", "machine.h", "tuned.h"];
         let renaming = format!("#define loopmill_call loopmill_{}_call\n", self.name);
         files.extend([("call.h", renaming + include_str!("host/call.h")), ("design.h", self.tables() + &reach)]);
         (files, guard)

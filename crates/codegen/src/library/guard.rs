@@ -11,15 +11,21 @@ pub struct Guard {
 }
 
 impl Guard {
+    /// The first extents of the open arrays, from the scalars.
+    pub(crate) fn bind_extents(printer: &mut Printer, sizes: &Sizes) {
+        let reaches = sizes.free.iter().flat_map(|free| &free.reaches);
+        for (&array, rows) in reaches.filter_map(|(array, reach)| Some((array, reach.rows?))) {
+            let rows = printer.value(rows);
+            printer.define(printer.kernel[array].shape[0], &rows);
+        }
+    }
+
     /// Binds the first extents of the open arrays, and then runs the statement `refusal` if a test fails. The scalars
     /// must be bound.
     pub(crate) fn print(printer: &mut Printer, sizes: &Sizes, refusal: &str) -> Self {
-        let (kernel, mut guard) = (printer.kernel, Self::default());
+        let mut guard = Self::default();
         let Some(free) = &sizes.free else { return guard };
-        for (&array, rows) in free.reaches.iter().filter_map(|(array, reach)| Some((array, reach.rows?))) {
-            let rows = printer.value(rows);
-            printer.define(kernel[array].shape[0], &rows);
-        }
+        Self::bind_extents(printer, sizes);
         for (leaf, value) in sizes.only(|leaf| sizes.pinned().contains(&leaf)).iter() {
             let (own, ty) = (printer.value(leaf), c_type(value.ty()));
             // By its bits, which tells zeros apart.

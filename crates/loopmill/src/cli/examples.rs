@@ -13,6 +13,7 @@ pub const COMPARE: &str = "Examples:
 pub const RUN: &str = "Examples:
   loopmill run srad
   loopmill run heat.c --arg a=@start.npy --out a=end.png
+  loopmill run heat.c --ranks 4
   loopmill run heat.c --target rtl --device u280 --arg n=64 --exact";
 
 pub const EXPLAIN: &str = "Examples:

@@ -72,6 +72,7 @@ pub fn doctor() -> Report {
         ),
         Finding::of("cuda", cuda::probe().map(card)),
         Finding::of("opencl", opencl::devices().map(|all| listed(all.iter().map(numbered)))),
+        Finding::of("mpi", runtime::mpi::compiler().map(|path| path.display().to_string())),
         tool(Tool::Verilator),
         tool(Tool::Cxx),
         tool(Tool::Yosys),

@@ -22,6 +22,9 @@ pub fn run(options: &Run) -> Result<Report> {
     if target != TargetName::Rtl && (options.stalls.is_some() || options.vcd.is_some()) {
         return Err(Error::usage("--stalls and --vcd need --target rtl"));
     }
+    if target != TargetName::Cpu && options.ranks.is_some() {
+        return Err(Error::usage("--ranks needs --target cpu"));
+    }
     if target != TargetName::Reference && options.openmp.is_some() {
         return Err(Error::usage("--openmp needs --target reference"));
     }
@@ -53,10 +56,10 @@ pub fn run(options: &Run) -> Result<Report> {
                 Processor::rtl(board, Wishes { fixed, stalls: options.stalls, waves, at_own_clock: false })
             }
             (_, Some(Target::Gpu(like))) => Processor::cuda(Some(like))?,
-            (_, Some(Target::Cpu(cpu))) => Processor::cpu_as(&cpu)?,
+            (_, Some(Target::Cpu(cpu))) => Processor::cpu_as(&cpu)?.with_ranks(options.ranks),
             (TargetName::Cuda, _) => Processor::cuda(None)?,
             (TargetName::Opencl, _) => Processor::opencl(options.device.as_deref())?,
-            _ => Processor::cpu(),
+            _ => Processor::cpu().with_ranks(options.ranks),
         };
         let built = processor.build(&instance.analysis, &problem.settings(target))?;
         let record = runner.measure(&instance, &processor, &built);
@@ -87,6 +90,10 @@ fn text(record: &Record, options: &Run) -> String {
         ("cycles", cycles),
         ("energy", record.joules.map(|joules| format!("{}, {}", units::joules(joules), record.how.name()))),
         ("plan", Some(record.plan.words.clone())),
+        (
+            "memory",
+            record.ranks.map(|(_, bytes)| format!("{} in the largest rank, measured", units::bytes(bytes as f64))),
+        ),
         ("waits", (!pipelines.is_empty()).then(|| pipelines.join("; "))),
         ("serial", (!serial.is_empty()).then(|| listed(serial.iter().map(|place| format!("line {}", place.line))))),
         ("limit", record.limit.map(|limit| limit.to_string())),

@@ -10,6 +10,8 @@ mod obstacles;
 mod remedies;
 mod roles;
 
+pub use roles::role_words;
+
 use crate::error::Result;
 use crate::html::{Html, around};
 use crate::planned::Planned;

@@ -31,6 +31,17 @@ pub fn of_loops(analysis: &Analysis, sources: &Sources) -> Vec<LoopRole> {
     roles
 }
 
+/// Of the loop with this `index`.
+pub fn role_words(analysis: &Analysis, sources: &Sources, index: Value) -> String {
+    let mut words = String::new();
+    walk(&analysis.kernel.body, &mut |stmt| {
+        if let Some(looped) = stmt.as_loop().filter(|looped| looped.index == index) {
+            words = of_loop(analysis, sources, looped).words;
+        }
+    });
+    words
+}
+
 fn of_loop(analysis: &Analysis, sources: &Sources, looped: &Loop) -> LoopRole {
     let LoopFacts { span, role, trips, .. } = &analysis.loops[&looped.index];
     let variable = |leaf| variable(analysis, leaf);

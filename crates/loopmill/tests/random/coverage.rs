@@ -26,6 +26,15 @@ const CPU: [Transformation; 17] = [
     ("fission", "split off"),
 ];
 
+const RANKS: [Transformation; 6] = [
+    ("rows", "split by rows"),
+    ("halos", "halos of"),
+    ("cascade", "steps an exchange"),
+    ("far rows", "sent to all"),
+    ("all-reduce", "all-reduce"),
+    ("ordered fold", "one rank after another"),
+];
+
 const GPU: [Transformation; 17] = [
     ("grid", "a thread, blocks of"),
     ("block a cell", "threads for each cell"),
@@ -68,6 +77,7 @@ impl Coverage {
     pub fn of(target: Target) -> Self {
         let all = match target {
             Target::Cpu => CPU.to_vec(),
+            Target::Ranks => RANKS.to_vec(),
             Target::Cuda => [&GPU[..], &CUDA].concat(),
             Target::Opencl => GPU.to_vec(),
             Target::Rtl => CIRCUIT.to_vec(),

@@ -5,6 +5,8 @@ use crate::generate::Random;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
     Cpu,
+    /// The CPU, with its grid split.
+    Ranks,
     Cuda,
     Opencl,
     Rtl,
@@ -13,11 +15,13 @@ pub enum Target {
 /// Options of `run`. Some of its `--set`s may be illegal for the kernel.
 pub fn options(target: Target, seed: u64) -> Vec<String> {
     let random = &mut Random(!seed);
-    let mut options = vec![format!("--target={target:?}").to_lowercase(), format!("--seed={}", seed % 7)];
+    let machine =
+        if target == Target::Ranks { format!("--ranks={}", 2 + seed % 3) } else { format!("--target={target:?}") };
+    let mut options = vec![machine.to_lowercase(), format!("--seed={}", seed % 7)];
     // Sums are reordered and quotients refined only without it.
     options.extend((!random.one_in(6)).then(|| "--exact".to_owned()));
     let choices = match target {
-        Target::Cpu => cpu(random),
+        Target::Cpu | Target::Ranks => cpu(random),
         Target::Cuda | Target::Opencl => gpu(random, target),
         Target::Rtl => {
             options.push(format!("--stalls={}", 1 + seed % 1000));

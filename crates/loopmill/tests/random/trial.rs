@@ -22,6 +22,10 @@ impl Failure {
         self.status == Some(1) && ["to the compiler", "does not fit"].iter().any(|own| self.messages.contains(own))
     }
 
+    pub fn refuses_to_split(&self) -> bool {
+        self.status == Some(1) && self.messages.contains("cannot be split over ranks")
+    }
+
     /// Tells one fault from another: the status, and the first message without its numbers and names.
     pub fn kind(&self) -> (Option<i32>, String) {
         let first = self.messages.lines().find(|line| !line.is_empty()).filter(|_| self.status != Some(3));

@@ -5,6 +5,9 @@
 use loopmill_affine::{Conditions, Poly};
 use loopmill_analysis::{Analysis, Axis, Chain, Stage, Tap};
 
+/// More rows than any tap reaches.
+const PADDING: i64 = 1 << 20;
+
 /// First and one past the last coordinate, along each axis. They are constants unless the sizes are free.
 pub type Region = Vec<(Poly, Poly)>;
 
@@ -59,7 +62,10 @@ impl CopyBack {
         }
         let mut boxes = Boxes { analysis, conditions: Conditions::default() };
         let copied = boxes.of(&chain.stages[stage])?;
-        let whole: Region = extents.iter().map(|extent| (Poly::default(), extent.clone())).collect();
+        let mut whole: Region = extents.iter().map(|extent| (Poly::default(), extent.clone())).collect();
+        if sizes.free.as_ref().is_some_and(|free| free.padded.contains(&from) && free.padded.contains(&to)) {
+            whole[0] = (copied[0].0.clone() - PADDING.into(), copied[0].1.clone() + PADDING.into());
+        }
         let (mut read, mut computed) = (copied.clone(), Vec::<Region>::new());
         for (at, other) in chain.stages.iter().enumerate().filter(|&(at, _)| at != stage) {
             for tap in other.taps.iter().filter(|tap| [scratch, home].contains(&tap.field)) {

@@ -2,6 +2,7 @@
 
 mod calls;
 mod machines;
+mod nodes;
 mod page;
 mod tables;
 mod words;
@@ -19,6 +20,7 @@ use calls::Program;
 use loopmill_plan::Settings;
 use loopmill_runtime::{Host, PlainBuild};
 use machines::Machine;
+use nodes::Nodes;
 use serde_json::{Value, json};
 
 /// Where the plain C takes more, it is not timed.
@@ -50,6 +52,8 @@ struct Comparison<'a> {
     /// The best first, and wrong ones last.
     entries: Vec<Entry<'a>>,
     refusals: Vec<Refusal>,
+    /// Under `--nodes`.
+    nodes: Option<Nodes>,
 }
 
 pub fn compare(options: &Compare) -> Result<Report> {
@@ -73,6 +77,7 @@ pub fn compare(options: &Compare) -> Result<Report> {
         as_written: as_written.as_ref(),
         entries: Vec::new(),
         refusals: Vec::new(),
+        nodes: None,
     };
     comparison.enter_cpu(&runner, &cpu)?;
     others.iter().try_for_each(|machine| comparison.enter_other(&runner, machine))?;
@@ -106,12 +111,16 @@ impl<'a> Comparison<'a> {
 
     fn enter_cpu(&mut self, runner: &Runner, cpu: &Processor) -> Result<()> {
         let (instance, host) = (self.instance, Host::detect().name);
-        let record = match cpu.build(&instance.analysis, &runner.problem.settings_beside_others(&cpu.target)) {
+        let settings = runner.problem.settings_beside_others(&cpu.target);
+        let record = match cpu.build(&instance.analysis, &settings) {
             // What goes wrong in this run is the fault of the kernel or its inputs, and would on any machine.
             Ok(built) => Ok(Runner { writes: true, ..*runner }.measure(instance, cpu, &built)?),
-            Err(error) if runner.options.outputs.is_empty() => Err(error),
+            Err(error) if runner.options.outputs.is_empty() && self.options.nodes.is_none() => Err(error),
             Err(error) => return Err(error),
         };
+        if let (Some(most), Ok(record), Target::Cpu(cpu)) = (self.options.nodes, &record, &cpu.target) {
+            self.nodes = Some(Nodes::of(self.options, most, record, cpu, &settings)?);
+        }
         let is_quick = |ours: &Record| plain_seconds(instance).max(ours.seconds) <= LONGEST_PLAIN_SECONDS;
         let plain = record.as_ref().is_ok_and(is_quick).then(|| runner.plain(instance, PlainBuild::Baseline));
         let plain_seconds = plain.transpose()?.map(|plain| plain.seconds);
@@ -198,6 +207,7 @@ impl<'a> Comparison<'a> {
             "refused": self.refusals.iter().map(refused).collect::<Value>(),
             "calls": self.options.calls,
             "bandwidth": self.options.bandwidth,
+            "nodes": self.nodes.as_ref().map(Nodes::json),
             "verdict": words::verdict(self),
         })
     }

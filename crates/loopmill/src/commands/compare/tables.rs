@@ -1,6 +1,6 @@
 //! The comparison's figures, as tables.
 
-use super::{Comparison, Entry};
+use super::{Comparison, Entry, Nodes};
 use crate::cli::TargetName;
 use crate::record::{How, Record, label};
 use crate::report::{Table, units};
@@ -49,7 +49,8 @@ pub fn main(comparison: &Comparison) -> Table {
 
 /// The tables beneath the main one, with their titles.
 pub fn details(comparison: &Comparison) -> Vec<(String, Table)> {
-    let all = [calls(comparison), bandwidth(comparison), factors(comparison), surroundings(comparison)];
+    let nodes = comparison.nodes.as_ref().map(Nodes::table);
+    let all = [calls(comparison), bandwidth(comparison), nodes, factors(comparison), surroundings(comparison)];
     all.into_iter().flatten().filter(|(_, table)| !table.is_empty()).collect()
 }
 

@@ -25,7 +25,7 @@ pub fn cpu(named: Option<&str>) -> Result<Box<Cpu>> {
     match Target::named(named.unwrap_or("cpu"))? {
         Target::Cpu(cpu) => Ok(cpu),
         other => {
-            let message = format!("`{}` is no CPU, so `--target c` cannot be planned for it", other.name());
+            let message = format!("`{}` is no CPU, so this library cannot be planned for it", other.name());
             Err(Error::new(Status::Usage, message, "name a CPU from `loopmill devices`, or leave --device out"))
         }
     }
@@ -34,31 +34,20 @@ pub fn cpu(named: Option<&str>) -> Result<Box<Cpu>> {
 pub fn library(order: Order, cpu: &Cpu) -> Result<Written> {
     let Order { problem, instance, settings, .. } = order;
     let (name, analysis) = (library::name(order), crate::any_size::analysis(problem, instance, settings)?);
-    let state_notes = library::state_notes(order)?;
-    let widest = settings.vector.unwrap_or(512);
-    let direct = Direct { name: &name, analysis: &analysis, widest };
+    let (state_notes, widths) = (library::state_notes(order)?, widths(settings));
+    let direct = Direct { name: &name, analysis: &analysis, widest: widths[widths.len() - 1] };
     let (host, _) = direct.files();
-    let (mut files, mut guards) = (Vec::new(), Vec::new());
-    let (mut plans, mut tuning, mut variables) = (Vec::new(), vec!["-fno-tree-slp-vectorize"], Vec::new());
-    for (bits, flags) in VARIANTS.into_iter().filter(|&(bits, _)| bits <= widest) {
+    let (mut files, mut guards, mut plans, mut tuning) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for &bits in &widths {
         let plan = plan(&analysis, cpu, settings, bits)?;
         let design = loopmill_lower::cpu::lower(&analysis, &plan);
         let (source, guard) = function(&design, &direct.variant(bits));
         files.push((format!("kernel/vectors{bits}.c"), source.into_bytes()));
         add_new(&mut guards, guard.tests);
         add_new(&mut tuning, tuning_flags(&design));
-        variables.push((format!("FLAGS_{bits}"), flags.to_owned()));
         plans.push((bits, plan));
     }
-    let widths: Vec<String> = plans.iter().map(|(bits, _)| bits.to_string()).collect();
-    let contract = if settings.exact { "off" } else { "fast" };
-    let common = [
-        ("NAME", name.clone()),
-        ("WIDTHS", widths.join(" ")),
-        ("MEANING", format!("{MEANING} -ffp-contract={contract}")),
-        ("TUNING", tuning.join(" ")),
-    ];
-    variables.splice(0..0, common.map(|(key, value)| (key.to_owned(), value)));
+    let variables = variables(&name, &widths, tuning, settings.exact);
     let assignments: Vec<String> = variables.iter().map(|(key, value)| format!("{key} = {value}")).collect();
     files.push(makefile(&assignments, include_str!("../../../emitted/c.mk")));
     files.push(cmake_lists(&name, &variables, include_str!("../../../emitted/c.cmake")));
@@ -74,6 +63,25 @@ pub fn library(order: Order, cpu: &Cpu) -> Result<Written> {
     Ok(Written { files, top: name, plan: own.1.summary(&analysis), notes, design: None, guards })
 }
 
+/// The bits of the vectors that get code, the narrowest first.
+pub fn widths(settings: &Settings) -> Vec<u32> {
+    VARIANTS.into_iter().map(|(bits, _)| bits).filter(|&bits| bits <= settings.vector.unwrap_or(512).max(128)).collect()
+}
+
+/// For a Makefile, or for CMake.
+pub fn variables(name: &str, widths: &[u32], tuning: Vec<&str>, exact: bool) -> Vec<(String, String)> {
+    let contract = if exact { "off" } else { "fast" };
+    let common = [
+        ("NAME", name.to_owned()),
+        ("WIDTHS", widths.iter().map(u32::to_string).collect::<Vec<_>>().join(" ")),
+        ("MEANING", format!("{MEANING} -ffp-contract={contract}")),
+        ("TUNING", format!("-fno-tree-slp-vectorize {}", tuning.join(" "))),
+    ];
+    let flags = VARIANTS.into_iter().filter(|(bits, _)| widths.contains(bits));
+    let flags = flags.map(|(bits, flags)| (format!("FLAGS_{bits}"), flags.to_owned()));
+    common.map(|(key, value)| (key.to_owned(), value)).into_iter().chain(flags).collect()
+}
+
 fn plan(analysis: &Analysis, cpu: &Cpu, settings: &Settings, bits: u32) -> Result<loopmill_plan::cpu::Plan> {
     let (cpu, settings) =
         (Cpu { vector_bytes: bits / 8, ..cpu.clone() }, Settings { vector: None, ..settings.clone() });
@@ -82,7 +90,7 @@ fn plan(analysis: &Analysis, cpu: &Cpu, settings: &Settings, bits: u32) -> Resul
     loopmill_model::cpu::choose(analysis, &cpu, &settings).map_err(refused)
 }
 
-fn add_new<T: PartialEq>(all: &mut Vec<T>, more: Vec<T>) {
+pub fn add_new<T: PartialEq>(all: &mut Vec<T>, more: Vec<T>) {
     for item in more {
         if !all.contains(&item) {
             all.push(item);

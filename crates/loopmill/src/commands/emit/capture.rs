@@ -88,8 +88,7 @@ fn runs(problem: &Problem, instance: &Instance) -> bool {
     let plain = Settings { level: Some(Level::None), ..Default::default() };
     let job = Job { timeout: Some(PATIENCE), ..Job::new(&instance.analysis.kernel, &instance.inputs, &problem.cache) };
     let cpu = Processor::cpu();
-    cpu.build(&instance.analysis, &plain)
-        .is_ok_and(|built| job.run(&*built.machine, &built.program, None, &mut |_| {}).is_ok())
+    cpu.build(&instance.analysis, &plain).is_ok_and(|built| built.run(&job, None, &mut |_| {}).is_ok())
 }
 
 fn check_files(problem: &Problem, instance: &Instance, caller: String) -> Result<Files> {

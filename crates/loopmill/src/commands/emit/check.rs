@@ -42,22 +42,33 @@ pub fn preprocessed(problem: &Problem, harness: &Harness) -> Result<String> {
 /// The folder `check` for a card. `caller` is the harness of the library `name`.
 pub fn files(order: Order, target: TargetName, name: &str, caller: &str) -> Result<Files> {
     let card = format!("#include \"../{name}_card.h\"\n#define CARD(function) {name}_card_##function\n\n");
-    folder(order, target, card + include_str!("../../../emitted/on_card.h"), "", caller)
+    folder(order, target, card + include_str!("../../../emitted/on_card.h"), after_entry("", caller))
 }
 
 /// The same for a library that works in its caller's memory.
 pub fn direct_files(order: Order, name: &str, caller: &str) -> Result<Files> {
     let watching = format!("#define loopmill_{name}_call loopmill_watched_call\n");
-    folder(order, TargetName::Cpu, include_str!("../../../emitted/direct.h").to_owned(), &watching, caller)
+    folder(order, TargetName::Cpu, include_str!("../../../emitted/direct.h").to_owned(), after_entry(&watching, caller))
 }
 
-/// `ours` defines `call_ours`, and the `macros` go before the entry.
-pub fn folder(order: Order, target: TargetName, ours: String, macros: &str, caller: &str) -> Result<Files> {
+/// The same for a library of MPI, whose grid is opened with these further `arguments`.
+pub fn rank_files(order: Order, name: &str, arguments: &str) -> Result<Files> {
+    let rank = include_str!("../../../emitted/rank.c").replace("NAME", name).replace("@ARGUMENTS@", arguments);
+    folder(order, TargetName::Cpu, include_str!("../../../emitted/on_ranks.h").to_owned(), ("rank.c", rank))
+}
+
+/// The harness `caller` after the library's entry, with `macros` before both.
+pub fn after_entry(macros: &str, caller: &str) -> (&'static str, String) {
+    ("caller.c", format!("#define main loopmill_user_main\n{macros}#include \"../host/entry.c\"\n\n{caller}"))
+}
+
+/// `ours` defines `call_ours`, which reaches the library through the file `caller`.
+pub fn folder(order: Order, target: TargetName, ours: String, caller: (&'static str, String)) -> Result<Files> {
     let texts = [
         ("check.c", include_str!("../../../emitted/check.c").to_owned()),
         ("case.h", case(order, target)),
         ("ours.h", ours),
-        ("caller.c", format!("#define main loopmill_user_main\n{macros}#include \"../host/entry.c\"\n\n{caller}")),
+        caller,
         ("reference.i", preprocessed(order.problem, &order.problem.standalone)?),
         ("wide.i", preprocessed(order.problem, &order.problem.wide)?),
     ];

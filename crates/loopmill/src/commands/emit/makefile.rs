@@ -2,7 +2,8 @@
 
 use loopmill_device::Fpga;
 
-const PARTS: [(&str, &str); 3] = [
+const PARTS: [(&str, &str); 4] = [
+    ("@CPU@", include_str!("../../../emitted/cpu.mk")),
     ("@HOST@", include_str!("../../../emitted/host.mk")),
     ("@CHECK@", include_str!("../../../emitted/check.mk")),
     ("@XRT@", include_str!("../../../emitted/xrt.mk")),

@@ -58,9 +58,8 @@ pub fn emit(options: &Emit) -> Result<Report> {
         Emitted::IntelOpencl => Target::Fpga(Vendor::Intel.board(named)?),
         Emitted::VitisHls => Target::Fpga(Vendor::Amd.board(named)?),
         Emitted::Opencl => Target::Gpu(Box::new(opencl::gpu(named)?)),
-        Emitted::C => Target::Cpu(c::cpu(named)?),
+        Emitted::C | Emitted::Mpi => Target::Cpu(c::cpu(named)?),
         Emitted::Cuda => Target::Gpu(cuda::gpu(named)?),
-        Emitted::Mpi => return mpi::emit(options),
         Emitted::Capture => return capture::emit(options),
     };
     let write = |order: Order| match (&target, options.target) {
@@ -70,6 +69,7 @@ pub fn emit(options: &Emit) -> Result<Report> {
         (Target::Fpga(board), Emitted::IntelOpencl) => sources::intel(order, board),
         (Target::Fpga(board), Emitted::VitisHls) => sources::vitis(order, board),
         (Target::Fpga(board), _) => verilog::circuit(order, board),
+        (Target::Cpu(cpu), Emitted::Mpi) => mpi::library(order, cpu),
         (Target::Cpu(cpu), _) => c::library(order, cpu),
         (Target::Gpu(gpu), Emitted::Cuda) => cuda::library(order, gpu),
         _ => opencl::program(order, &target),

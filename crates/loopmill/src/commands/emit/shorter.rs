@@ -44,6 +44,5 @@ fn suits(design: &Design, full: &Instance, small: &Instance) -> bool {
 fn runs(problem: &Problem, small: &Instance) -> bool {
     let (cpu, plain) = (Processor::cpu(), Settings { level: Some(Level::None), ..Settings::default() });
     let job = Job::new(&small.analysis.kernel, &small.inputs, &problem.cache);
-    cpu.build(&small.analysis, &plain)
-        .is_ok_and(|built| job.run(&*built.machine, &built.program, None, &mut |_| {}).is_ok())
+    cpu.build(&small.analysis, &plain).is_ok_and(|built| built.run(&job, None, &mut |_| {}).is_ok())
 }
