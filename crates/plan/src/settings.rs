@@ -18,6 +18,8 @@ pub struct Settings {
     pub tile: Option<Vec<u32>>,
     /// The width of the strips in which a grid is streamed.
     pub strip: Option<u32>,
+    /// The width of the patches in which a CPU goes through a strip; 1 leaves it whole.
+    pub patch: Option<u32>,
     /// A circuit may cut its grid in strips.
     pub strips: Option<bool>,
     /// The steps in a block of a dense nest; 1 leaves such nests as written.
@@ -127,6 +129,8 @@ impl Settings {
             ("units", _) => self.units = Some(count(value)?),
             ("unroll", _) => self.unroll = Some(count(value)?),
             ("strip", _) => self.strip = Some(count(value)?),
+            ("patch", "off") => self.patch = Some(1),
+            ("patch", _) => self.patch = Some(count(value)?),
             ("strips", _) => self.strips = Some(switch()?),
             ("tile", _) => self.tile = Some(value.split('x').map(count).collect::<Result<_, _>>()?),
             ("block", "off") => self.block = Some(1),
@@ -168,7 +172,7 @@ impl Settings {
             ("vector", "128" | "256" | "512") => self.vector = Some(count(value)?),
             ("vector", _) => return Err(format!("`vector` takes 128, 256 or 512 bits, not `{value}`")),
             _ => {
-                let keys = "lanes, depth, units, tile, strip, strips, block, fuse, window, place, level, vector, \
+                let keys = "lanes, depth, units, tile, strip, patch, strips, block, fuse, window, place, level, vector, \
                             style, unroll, goal, area, lut, ff, dsp, ram, \
                             pipeline, restrict, interleave, forward, prefetch, burst, select, generate, together, \
                             scan, table, fission, refine, \

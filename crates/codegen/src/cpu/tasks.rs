@@ -121,14 +121,19 @@ impl Cpu<'_> {
             captured.extend(printer.values.int_of(size).is_none().then(|| (text.clone(), "long long ".to_owned())));
             sizes.insert(size, text);
         }
-        let described = |owner: &str| {
-            let text =
-                |size| format!("{}{}", if captured.contains_key(&sizes[&size]) { owner } else { "" }, sizes[&size]);
-            let lasts = if sizes.values().any(|text| captured.contains_key(text)) { "" } else { "static " };
-            format!("{lasts}const lm_pipeline pipeline = {};", description(&name, pipeline, text))
+        let text = |owner: &str, size: Value| {
+            format!("{}{}", if captured.contains_key(&sizes[&size]) { owner } else { "" }, sizes[&size])
         };
-        self.functions +=
-            &printer.apart(|printer| driver(printer, &name, pipeline, &calls, &captured, &described("outer->")));
+        let described = |owner: &str| {
+            let lasts = if sizes.values().any(|text| captured.contains_key(text)) { "" } else { "static " };
+            format!("{lasts}const lm_pipeline pipeline = {};", description(&name, pipeline, |size| text(owner, size)))
+        };
+        self.functions += &printer.apart(|printer| {
+            let members: String = captured.iter().map(|(member, ty)| format!("{ty}{member}; ")).collect();
+            printer.line(format!("struct {name} {{ {members}char end; }};\n"));
+            places(printer, &name, pipeline, |size| text("outer->", size));
+            driver(printer, &name, pipeline, &calls, &described("outer->"));
+        });
         printer.line(described(""));
         let initials: Vec<&str> = captured.keys().map(String::as_str).chain(["0"]).collect();
         printer.line(format!("const struct {name} captured = {{{}}};", initials.join(", ")));
@@ -146,20 +151,33 @@ fn description(name: &str, pipeline: &Pipeline, text: impl Fn(Value) -> String) 
             format!("{{{sizes}, {step_lag}, {step_turn}, {wraps}, {coupled}}}")
         });
     let (Pipeline { sweeps, depth, stages, .. }, threads) = (pipeline, text(pipeline.threads));
-    format!("{{{name}_stages, {}, {sweeps}, {depth}, {threads}, {{{along}, {across}}}}}", stages.len())
+    let place = if pipeline.ahead.is_empty() { "0".to_owned() } else { format!("{name}_place") };
+    let patches = format!("{}, {}, {place}", pipeline.patch.unwrap_or(0), pipeline.ahead.len());
+    format!("{{{name}_stages, {}, {sweeps}, {depth}, {threads}, {{{along}, {across}}}, {patches}}}", stages.len())
+}
+
+/// Prints the function that gives the addresses of the cells to fetch. They need not exist.
+fn places(printer: &mut Printer, name: &str, pipeline: &Pipeline, text: impl Fn(Value) -> String) {
+    if pipeline.ahead.is_empty() {
+        return;
+    }
+    printer.open(format!(
+        "static uintptr_t {name}_place(const void *captured, int field, long long along, long long across)"
+    ));
+    printer.line(format!("const struct {name} *outer = captured;"));
+    for (field, ahead) in pipeline.ahead.iter().enumerate() {
+        let (array, [start, along, across]) =
+            (format!("outer->{}", printer.array(ahead.array)), ahead.offsets.map(&text));
+        let test = if field + 1 < pipeline.ahead.len() { format!("if (field == {field}) ") } else { String::new() };
+        printer.line(format!(
+            "{test}return (uintptr_t){array} + ({start} + along * {along} + across * {across}) * sizeof *{array};"
+        ));
+    }
+    printer.close();
 }
 
 /// Prints the tables and the small functions through which `pipeline.h` runs the stages.
-fn driver(
-    printer: &mut Printer,
-    name: &str,
-    pipeline: &Pipeline,
-    calls: &[Call],
-    captured: &BTreeMap<String, String>,
-    described: &str,
-) {
-    let members: String = captured.iter().map(|(member, ty)| format!("{ty}{member}; ")).collect();
-    printer.line(format!("struct {name} {{ {members}char end; }};\n"));
+fn driver(printer: &mut Printer, name: &str, pipeline: &Pipeline, calls: &[Call], described: &str) {
     let mut stages = Vec::new();
     for (call, stage) in calls.iter().zip(&pipeline.stages) {
         printer.open(format!("static void {}_visit(const void *captured, const lm_window *window)", call.name));

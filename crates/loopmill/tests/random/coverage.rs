@@ -6,13 +6,15 @@ use serde_json::Value;
 /// A name, and the words of a note that show it.
 type Transformation = (&'static str, &'static str);
 
-const CPU: [Transformation; 17] = [
+const CPU: [Transformation; 19] = [
     ("vectors", " at once"),
     ("threads", "shared among"),
     ("cascade", "sweeps a pass"),
     ("fusion", "nests fused"),
     ("tiles", "streamed along"),
     ("strips", "in strips of"),
+    ("patches", "in patches of"),
+    ("fetched ahead", "; fetched ahead"),
     ("rows in registers", "rows at a time"),
     ("copy left out", "copy left out"),
     ("ordered fold", "gathered in order"),

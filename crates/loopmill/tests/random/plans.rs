@@ -47,6 +47,8 @@ fn cpu(random: &mut Random) -> Choices {
     choices.extend([
         (1, format!("units={}", random.between(1, 4))),
         (2, "scatter=on".to_owned()),
+        (3, "prefetch=on".to_owned()),
+        (3, format!("patch={}", random.between(2, 24))),
         (2, format!("vector={}", random.pick(&[128, 128, 256]))),
         (2, format!("lanes={}", 2 << random.between(0, 3))),
         (2, format!("block={}", 2 << random.between(0, 3))),

@@ -1,5 +1,6 @@
 //! A CPU plan carried out: the kernel's loops are rebuilt as they will run, and some are marked with a [`Schedule`].
 
+mod ahead;
 mod blocked;
 mod copies;
 mod nest;
@@ -14,6 +15,7 @@ mod stagger;
 mod teams;
 mod threads;
 
+pub use ahead::Ahead;
 pub use pipeline::{Pipeline, PipelineAxis, PipelineStage};
 
 use crate::build::{defining, local_array, sized_array};

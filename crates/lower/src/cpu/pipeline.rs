@@ -3,6 +3,7 @@
 //! Stages leave their reductions in arrays, one element for each strip and step. Steps are taken in batches, so that
 //! those stay small, and after each batch the chain's epilogue catches up.
 
+use super::ahead::Ahead;
 use super::ranges::only_if;
 use super::{Lowering, Schedule};
 use crate::build::{rounded_up, with_results};
@@ -25,6 +26,8 @@ pub struct Pipeline {
     pub all_sweeps: Value,
     /// The streamed axis, then the one in strips.
     pub axes: [PipelineAxis; 2],
+    pub patch: Option<u32>,
+    pub ahead: Vec<Ahead>,
     pub stages: Vec<PipelineStage>,
     /// The leaves in which a stage finds its window: `[lo, hi)` along each axis, and the number of its strip.
     pub window: [[Value; 2]; 2],
@@ -34,7 +37,8 @@ pub struct Pipeline {
 impl Pipeline {
     /// What it needs beside the operands of its loop. They are constants unless the sizes are free.
     pub fn sizes(&self) -> impl Iterator<Item = Value> {
-        self.axes.into_iter().flat_map(|axis| [axis.first, axis.extent, axis.size, axis.tiles]).chain([self.threads])
+        let axes = self.axes.into_iter().flat_map(|axis| [axis.first, axis.extent, axis.size, axis.tiles]);
+        axes.chain([self.threads]).chain(self.ahead.iter().flat_map(|own| own.offsets))
     }
 }
 
@@ -158,8 +162,11 @@ impl Lowering<'_> {
         for (at, cut) in cuts(tiling) {
             let skew = Skew::of(self.analysis, chain, &touches, cut).expect("the plan was checked");
             let (first, extent) = self.extent(chain, cut);
-            let size = self.size(cut, extent, skew.span(tiling.depth.div_ceil(sweeps).into()), threads);
             let all = self.plus(extent, skew.span(steps));
+            let size = match at == 1 && tiling.strips.is_none() {
+                true => all,
+                false => self.size(cut, extent, skew.span(tiling.depth.div_ceil(sweeps).into()), threads),
+            };
             let (tiles, wraps) = (self.divided_up(all, size), chain.periods[cut.axis].is_some());
             let Skew { step_lag, step_turn, coupled, .. } = skew;
             axes[at] = PipelineAxis { first, extent, size, tiles, step_lag, step_turn, wraps, coupled };
@@ -183,7 +190,9 @@ impl Lowering<'_> {
                 (self.sized_workspace("partial", reduction.ty, length, chain.span), *reduction),
             );
         }
-        let pipeline = Pipeline { threads, depth: tiling.depth, sweeps, all_sweeps, axes, stages, window, strip };
+        let (depth, patch) = (tiling.depth, tiling.patches.map(|cut| cut.size));
+        let ahead = if tiling.fetches_ahead { self.ahead(chain, tiling.across().is_some()) } else { Vec::new() };
+        let pipeline = Pipeline { threads, depth, sweeps, all_sweeps, axes, patch, ahead, stages, window, strip };
         Frame { chain, tiling, copy, phases, pipeline, partials, batch }
     }
 
@@ -392,7 +401,7 @@ impl Lowering<'_> {
 type Limits = (Value, Value, Value, Option<[Value; 2]>);
 
 fn cuts(tiling: &Tiling) -> impl Iterator<Item = (usize, Cut)> {
-    [tiling.stream, tiling.strips].into_iter().enumerate().filter_map(|(at, cut)| Some((at, cut?)))
+    [tiling.stream, tiling.across()].into_iter().enumerate().filter_map(|(at, cut)| Some((at, cut?)))
 }
 
 fn exchanged<T: PartialEq>(item: T, a: T, b: T) -> T {

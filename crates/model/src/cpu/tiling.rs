@@ -10,6 +10,10 @@ use loopmill_plan::Settings;
 use loopmill_plan::cpu::{CopyBack, Cut, Even, Skew, Tiling, Touches};
 use std::collections::BTreeMap;
 
+/// The share of the first-level cache that one visit to a patch may fill.
+const NEAREST_SHARE: f64 = 0.5;
+/// A narrower patch, in vectors, is not worth its edges.
+const NARROWEST_PATCH: f64 = 16.0;
 /// The share of the second-level cache that what one thread works on may fill.
 const NEAR_SHARE: f64 = 0.85;
 /// The most of the last-level cache that a thread counts on: a virtual machine shares it with cores that it cannot see.
@@ -72,6 +76,7 @@ pub(super) fn choose(
             Some(row) => (row / f64::from(4 * threads)).clamp(VISIT_ELEMENTS / 16.0, VISIT_ELEMENTS),
             None => VISIT_ELEMENTS / cell_elements,
         },
+        nearest: NEAREST_SHARE * cpu.l1_bytes as f64,
         near: NEAR_SHARE * cpu.l2_bytes as f64,
         far: cpu.l2_bytes as f64 + (cpu.l3_bytes as f64 / f64::from(cpu.cores.max(1))).min(MOST_FAR_BYTES),
         lanes: if cell_elements < f64::from(2 * lanes) { lanes } else { 1 },
@@ -82,6 +87,8 @@ pub(super) fn choose(
             depth: chain.sweeps() as u32,
             stream: None,
             strips: None,
+            patches: None,
+            fetches_ahead: false,
             threads,
             worth: None,
             shares_steps: false,
@@ -132,7 +139,8 @@ struct Sizer<'a> {
     extents: Vec<Option<f64>>,
     cell_bytes: f64,
     visit_cells: f64,
-    /// The bytes that a thread can keep in its own cache, and in that and its share of the next.
+    /// The bytes that a thread can keep in its first cache, in its second, and in that and its share of the next.
+    nearest: f64,
     near: f64,
     far: f64,
     lanes: u32,
@@ -315,7 +323,27 @@ impl Sizer<'_> {
             }
         }
         let costs = options.into_iter().map(|tiling| (self.cost(&tiling, &along, across.as_ref()), tiling));
-        Ok(costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(whole, |(_, tiling)| tiling))
+        let best = costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(whole, |(_, tiling)| tiling);
+        Ok(if across.is_some() { self.patched(best) } else { best })
+    }
+
+    /// `tiling` with patches where a visit then stays in the first cache, and fetching where the grid comes from memory.
+    fn patched(&self, tiling: Tiling) -> Tiling {
+        let (rows, whole) = (f64::from(self.base.rows), self.extents[1].unwrap_or(1.0));
+        let width = tiling.strips.map_or(whole, |cut| f64::from(cut.size));
+        let fitting = self.nearest / ((rows + self.reach(0)) * self.cell_bytes);
+        let pays = self.chain.rank == 2
+            && rows > 1.0
+            && fitting >= NARROWEST_PATCH * f64::from(self.lanes)
+            && width >= 2.0 * fitting;
+        let size = self.settings.patch.or(pays.then(|| self.cut(1, fitting).size)).filter(|&size| size > 1);
+        let patches = size.map(|size| Cut { size, even: None, ..tiling.strips.unwrap_or(self.cut(1, 1.0)) });
+        let is_ours = patches.is_some() && self.settings.patch.is_none();
+        let stream = if is_ours { Some(Self::forced(self.cut(0, rows), self.forced_step())) } else { tiling.stream };
+        let grid = self.extents[0].unwrap_or(1.0) * self.cells_within(0) * self.cell_bytes;
+        let fetches_ahead =
+            self.settings.prefetch.unwrap_or(grid > self.far * f64::from(tiling.threads) && tiling.depth >= 4);
+        self.legal(Tiling { stream, patches, fetches_ahead, ..tiling }).unwrap_or(tiling)
     }
 
     /// The time of a sweep, in units of the time that it takes one thread in its own cache.

@@ -94,6 +94,10 @@ pub struct Tiling {
     pub depth: u32,
     pub stream: Option<Cut>,
     pub strips: Option<Cut>,
+    /// Each step goes through its strip in these, all sweeps in one before the next. They have the strips' grain.
+    pub patches: Option<Cut>,
+    /// The sweeps of a step or a patch fetch the cells that the next one needs from memory.
+    pub fetches_ahead: bool,
     pub threads: u32,
     /// As for [`Sharing`]. It grows with the work of one step, unless threads share out the steps too.
     pub worth: Option<f64>,
@@ -127,6 +131,11 @@ pub struct Even {
 }
 
 impl Tiling {
+    /// What cuts the grid across the stream.
+    pub fn across(&self) -> Option<Cut> {
+        self.strips.or(self.patches)
+    }
+
     /// Whether every result of `chain` stays the same; else the access or reduction that forbids it.
     pub fn check(&self, analysis: &Analysis, exact: bool) -> Result<(), Diagnostic> {
         let chain: &Chain = &analysis.chains[self.chain];
@@ -134,11 +143,11 @@ impl Tiling {
             Err(Diagnostic::new(span, message, "leave `depth`, `tile` and `strip` to the compiler"))
         };
         let copy = CopyBack::of(analysis, chain).filter(|_| self.without_copy);
-        for cut in self.stream.iter().chain(&self.strips) {
+        for cut in self.stream.iter().chain(&self.across()) {
             Skew::of(analysis, chain, &Touches::of(chain, copy.as_ref()), *cut)?;
         }
         let wraps = |cut: &Cut| chain.periods[cut.axis].is_some();
-        let reorders = self.strips.is_some() || self.stream.as_ref().is_some_and(wraps);
+        let reorders = self.across().is_some() || self.stream.as_ref().is_some_and(wraps);
         let mut late: BTreeSet<Value> = chain.time.iter().flat_map(|time| &time.carried).map(|c| c.current).collect();
         walk(&chain.epilogue, &mut |stmt| late.extend(stmt.defines()));
         for stage in &chain.stages {

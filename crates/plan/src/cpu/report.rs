@@ -46,6 +46,7 @@ impl Plan {
             summary
                 .choices
                 .extend(cuts.map(|cut| (if cut.axis == 0 { "tile" } else { "strip" }, cut.size.to_string())));
+            summary.choices.extend(tiling.patches.map(|cut| ("patch", cut.size.to_string())));
         }
         summary
     }
@@ -134,6 +135,8 @@ impl<'a> Reporter<'a> {
         }];
         words.extend(tiling.stream.map(|cut| format!("streamed along axis {} in steps of {}", cut.axis, cut.size)));
         words.extend(tiling.strips.map(|cut| format!("axis {} in strips of {}", cut.axis, cut.size)));
+        words.extend(tiling.patches.map(|cut| format!("in patches of {}", cut.size)));
+        words.extend(tiling.fetches_ahead.then(|| "fetched ahead".to_owned()));
         words.extend((tiling.rows > 1).then(|| format!("{} rows at a time", tiling.rows)));
         words.extend(tiling.late_stores.then(|| "stores held back, out of the loads' cache sets".to_owned()));
         words.extend(tiling.without_copy.then(|| "the copy left out".to_owned()));
