@@ -15,12 +15,13 @@ from cpu_suite import RESULTS, mean_ratio, race
 from libraries import libraries
 from limits import lengths, refusals
 from race import STENCILS, Track
+from ranks import ranks
 from rows import Bench, Row, at_least, at_most
 from tool import BenchError, Refusal, Sizes, add_options, exit_with, find_loopmill, print_table, say
 
 SPEED_OVER_PEERS = {
-    "cpu": {"heat2d": 1.3, "heat3d": 1.2, "wave3d": 1.1, "align": 5, "nbody": 0.95, "lu": 0.8, "matmul": 0.8},
-    "cuda": {"heat2d": 5.0, "heat3d": 1.8, "wave3d": 1.1, "nbody": 0.9, "lu": 0.5},
+    "cpu": {"heat2d": 1.6, "heat3d": 1.4, "wave3d": 1.1, "align": 5, "nbody": 0.95, "lu": 0.8, "matmul": 0.8},
+    "cuda": {"heat2d": 7.0, "heat3d": 2.2, "wave3d": 1.1, "nbody": 0.9, "lu": 0.5},
 }
 SPELLING_SIZES: list[Sizes] = [{"n": 8192, "steps": 16}, {"n": 8191, "steps": 16}, {"n": 6007, "steps": 13}]
 SPELLING_PAIRS = 7
@@ -133,7 +134,7 @@ GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     group.__name__: group
     for groups in (
         (waiting, memory, lengths, refusals),
-        (depth, exactness, spellings, speed, openmp, libraries),
+        (depth, exactness, spellings, speed, openmp, libraries, ranks),
         (circuits, cycles, applications, fills),
     )
     for group in groups
