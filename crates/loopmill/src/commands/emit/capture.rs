@@ -3,18 +3,16 @@
 use super::check;
 use super::library::Entry;
 use super::makefile::makefile;
+use super::shorter::runs;
 use crate::cli::Emit;
 use crate::error::{Error, Result};
 use crate::folder::{Files, Folder, within};
 use crate::problem::{Instance, Problem};
 use crate::record::sizes_json;
 use crate::report::Report;
-use crate::target::Processor;
 use loopmill_codegen::capture::{file_name, recorder};
 use loopmill_codegen::library::quoted;
 use loopmill_front::StandIn;
-use loopmill_plan::{Level, Settings};
-use loopmill_runtime::Job;
 use serde_json::json;
 use std::time::Duration;
 
@@ -43,7 +41,7 @@ pub fn emit(options: &Emit) -> Result<Report> {
     let checked = match problem.instance(&[]) {
         Ok(instance) if is_asked_for => Some(instance),
         Err(error) if is_asked_for => return Err(error),
-        own => own.ok().into_iter().chain(guesses(&problem)).find(|instance| runs(&problem, instance)),
+        own => own.ok().into_iter().chain(guesses(&problem)).find(|instance| runs(&problem, instance, Some(PATIENCE))),
     };
     if let Some(instance) = &checked {
         files.extend(check_files(&problem, instance, caller.replace("\"included.c\"", &format!("\"../{name}.c\"")))?);
@@ -81,14 +79,6 @@ fn guesses(problem: &Problem) -> impl Iterator<Item = Instance> {
             |leaf| if kernel.values.ty(leaf).is_int() && kernel.values.ty(leaf).bytes() > 1 { guess } else { 1 };
         problem.instance(&scalars.map(|own| (own.name.clone(), value(own.value))).collect::<Vec<_>>()).ok()
     })
-}
-
-/// Random data may not suit the kernel, and only the generated code checks its subscripts.
-fn runs(problem: &Problem, instance: &Instance) -> bool {
-    let plain = Settings { level: Some(Level::None), ..Default::default() };
-    let job = Job { timeout: Some(PATIENCE), ..Job::new(&instance.analysis.kernel, &instance.inputs, &problem.cache) };
-    let cpu = Processor::cpu();
-    cpu.build(&instance.analysis, &plain).is_ok_and(|built| built.run(&job, None, &mut |_| {}).is_ok())
 }
 
 fn check_files(problem: &Problem, instance: &Instance, caller: String) -> Result<Files> {

@@ -54,7 +54,7 @@ pub fn library(order: Order, gpu: &Gpu) -> Result<Written> {
     ]);
     let ours = format!("#include \"../{name}_cuda.h\"\n#define CUDA(function) {name}_cuda_##function\n\n");
     let ours = ours + include_str!("../../../emitted/cuda.h");
-    files.extend(check::folder(order, TargetName::Cuda, ours, "", &entry.caller)?);
+    files.extend(check::folder(order, TargetName::Cuda, ours, check::after_entry("", &entry.caller))?);
     notes.push(super::c::guard_words(order, &guard.tests));
     notes.extend(library::notes(order).into_iter().chain(state_notes).chain(size_words(&name, &analysis)));
     Ok(Written { files, top: name, plan, notes, design: None, guards: guard.tests })

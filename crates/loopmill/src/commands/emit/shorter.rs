@@ -7,6 +7,7 @@ use loopmill_ir::Fault;
 use loopmill_lower::fpga::{Action, Design};
 use loopmill_plan::{Level, Settings, Summary};
 use loopmill_runtime::Job;
+use std::time::Duration;
 
 /// Of the plain C. A simulation takes hundreds of times as long. A design that needs larger sizes gets the later ones.
 const SECONDS: [f64; 3] = [0.02, 0.2, 2.0];
@@ -16,7 +17,7 @@ pub fn instance(problem: &Problem, full: &Instance, plan: &Summary, design: &Des
     let limits = SECONDS.into_iter().filter(|&seconds| plain_seconds(full) > seconds);
     let mut candidates =
         limits.flat_map(|seconds| smaller::instances_within(seconds, &design.fixed, problem, full, plan, &suits));
-    candidates.find(|small| runs(problem, small))
+    candidates.find(|small| runs(problem, small, None))
 }
 
 /// Whether it has the scalars that are built in, and passes the design's checks of its sizes.
@@ -40,9 +41,9 @@ fn suits(design: &Design, full: &Instance, small: &Instance) -> bool {
     passes
 }
 
-/// The user's data may not suit these sizes.
-fn runs(problem: &Problem, small: &Instance) -> bool {
+/// The data may not suit these sizes, and only generated code checks its subscripts.
+pub fn runs(problem: &Problem, small: &Instance, timeout: Option<Duration>) -> bool {
     let (cpu, plain) = (Processor::cpu(), Settings { level: Some(Level::None), ..Settings::default() });
-    let job = Job::new(&small.analysis.kernel, &small.inputs, &problem.cache);
+    let job = Job { timeout, ..Job::new(&small.analysis.kernel, &small.inputs, &problem.cache) };
     cpu.build(&small.analysis, &plain).is_ok_and(|built| built.run(&job, None, &mut |_| {}).is_ok())
 }
