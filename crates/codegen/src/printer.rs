@@ -35,6 +35,8 @@ pub(crate) struct Printer<'a> {
     pub values: Values,
     pub checks: Vec<Require>,
     pub intrinsics: Option<&'a Intrinsics<'a>>,
+    /// Tells the plain loops that the compiler must not unroll.
+    pub stays_rolled: Option<fn(&Values, &Loop) -> bool>,
     /// What leaves the code after a failed check, where `LM_FAULT` cannot.
     pub escape: Option<String>,
     /// Signed arithmetic is printed so that it wraps, for a compiler that has no `-fwrapv`.
@@ -59,9 +61,23 @@ impl<'a> Printer<'a> {
     pub fn new(kernel: &'a Kernel, fixed: &'a Known) -> Self {
         let mut values = kernel.values.clone();
         let compile_in = Rewriter::with(fixed.iter().map(|(leaf, value)| (leaf, values.constant(value))));
-        let (checks, intrinsics, escape, wraps, helpers, text, names) = Default::default();
+        let (checks, intrinsics, stays_rolled, escape, wraps, helpers, text, names) = Default::default();
         let scopes = vec![HashMap::new()];
-        Self { kernel, values, checks, intrinsics, escape, wraps, helpers, fixed, compile_in, text, scopes, names }
+        Self {
+            kernel,
+            values,
+            checks,
+            intrinsics,
+            stays_rolled,
+            escape,
+            wraps,
+            helpers,
+            fixed,
+            compile_in,
+            text,
+            scopes,
+            names,
+        }
     }
 
     pub fn fixed(&self) -> &'a Known {
@@ -355,6 +371,9 @@ impl<'a> Printer<'a> {
     /// Prints the head of `looped` and begins the scope of its body.
     pub fn open_loop(&mut self, looped: &Loop) {
         let head = self.loop_head(looped);
+        if self.stays_rolled.is_some_and(|tells| tells(&self.values, looped)) {
+            self.line("#pragma unroll 1");
+        }
         self.open(head);
     }
 

@@ -104,6 +104,7 @@ impl Schedule for Threads<'_> {
         {
             printer.hoist(rest[0].all_operands());
             let (variables, head) = (printer.carried_variables(looped), printer.loop_head(looped));
+            let times = if super::descents::has_narrow_descent(&printer.values, looped) { 1 } else { *times };
             printer.line(format!("#pragma unroll {times}"));
             printer.open(head);
             printer.trip(looped, &variables, self);

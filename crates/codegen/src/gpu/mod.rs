@@ -1,6 +1,7 @@
 //! A GPU design as CUDA or OpenCL, and the C that launches it.
 
 mod block;
+mod descents;
 mod dialect;
 mod faults;
 mod function;
@@ -44,6 +45,7 @@ fn functions<'a>(
     linkage: &str,
 ) -> String {
     printer.intrinsics = Some(intrinsics);
+    printer.stays_rolled = Some(descents::has_narrow_descent);
     printer.tables(if dialect == Dialect::Cuda {
         "__device__ const"
     } else {
@@ -53,7 +55,11 @@ fn functions<'a>(
         printer.line("");
         function::print(printer, dialect, design, number, linkage);
     }
-    printer.intrinsics = None;
+    // NVIDIA's driver crashes on a program without kernels.
+    if design.functions.is_empty() && dialect == Dialect::OpenCl {
+        printer.line("__kernel void lm_nothing(void) {}");
+    }
+    (printer.intrinsics, printer.stays_rolled) = (None, None);
     dialect.respelled(&(std::mem::take(&mut printer.helpers) + &printer.take_text()))
 }
 

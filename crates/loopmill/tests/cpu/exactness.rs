@@ -9,7 +9,7 @@ const PLANS: [&str; 8] = [
     "--set depth=4 --set tile=5 --set units=3",
     "--set depth=2 --set tile=1x7 --set lanes=4 --set units=2",
     "--set strip=9 --set units=3 --set window=off",
-    "--set depth=5 --set tile=8 --set strip=32 --set units=1",
+    "--set depth=5 --set tile=8 --set strip=32 --set patch=7 --set prefetch=on --set units=1",
     "--set lanes=32 --set units=2 --set fuse=off",
     "--set lanes=2 --set units=3",
     "--set lanes=1 --set units=2",

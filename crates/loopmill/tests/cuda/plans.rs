@@ -53,3 +53,10 @@ fn the_search_weighs_other_plans_and_finds_none_much_faster() {
         assert!(found["weighed"].as_u64() > Some(5) && (1.0..1.1).contains(&gain), "{name}: {found}");
     }
 }
+
+#[test]
+fn only_a_loop_whose_narrow_index_falls_stays_rolled() {
+    let source = |name: &str| Kernel::named(name).call("explain", "--device h100 --dump source").unwrap().to_string();
+    let is_rolled = |name| source(name).split("lm_kernel_0").nth(1).unwrap().contains("#pragma unroll 1\\n");
+    assert!(is_rolled("regressions/narrow_descent") && !is_rolled("algebra/shortest_paths"));
+}

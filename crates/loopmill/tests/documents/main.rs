@@ -114,8 +114,8 @@ fn every_link_leads_to_a_file_and_a_heading() {
 #[test]
 fn the_architecture_names_every_crate() {
     let text = std::fs::read_to_string(root().join("ARCHITECTURE.md")).unwrap();
-    for folder in std::fs::read_dir(root().join("crates")).unwrap() {
-        let name = folder.unwrap().file_name().into_string().unwrap();
+    for folder in std::fs::read_dir(root().join("crates")).unwrap().flatten().filter(|own| own.path().is_dir()) {
+        let name = folder.file_name().into_string().unwrap();
         assert!(text.contains(&format!("\n| `{name}` |")), "{name}");
     }
 }

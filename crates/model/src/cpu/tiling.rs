@@ -10,8 +10,8 @@ use loopmill_plan::Settings;
 use loopmill_plan::cpu::{CopyBack, Cut, Even, Skew, Tiling, Touches};
 use std::collections::BTreeMap;
 
-/// The share of the first-level cache that one visit to a patch may fill.
-const NEAREST_SHARE: f64 = 0.5;
+/// With fewer sweeps a pass, there is no time in which to fetch ahead.
+const FETCHING_DEPTH: u32 = 4;
 /// A narrower patch, in vectors, is not worth its edges.
 const NARROWEST_PATCH: f64 = 16.0;
 /// The share of the second-level cache that what one thread works on may fill.
@@ -76,7 +76,7 @@ pub(super) fn choose(
             Some(row) => (row / f64::from(4 * threads)).clamp(VISIT_ELEMENTS / 16.0, VISIT_ELEMENTS),
             None => VISIT_ELEMENTS / cell_elements,
         },
-        nearest: NEAREST_SHARE * cpu.l1_bytes as f64,
+        nearest: cpu.l1_bytes as f64,
         near: NEAR_SHARE * cpu.l2_bytes as f64,
         far: cpu.l2_bytes as f64 + (cpu.l3_bytes as f64 / f64::from(cpu.cores.max(1))).min(MOST_FAR_BYTES),
         lanes: if cell_elements < f64::from(2 * lanes) { lanes } else { 1 },
@@ -327,22 +327,25 @@ impl Sizer<'_> {
         Ok(if across.is_some() { self.patched(best) } else { best })
     }
 
-    /// `tiling` with patches where a visit then stays in the first cache, and fetching where the grid comes from memory.
+    /// `tiling` with patches, if what they use again then stays in the first cache.
     fn patched(&self, tiling: Tiling) -> Tiling {
         let (rows, whole) = (f64::from(self.base.rows), self.extents[1].unwrap_or(1.0));
         let width = tiling.strips.map_or(whole, |cut| f64::from(cut.size));
-        let fitting = self.nearest / ((rows + self.reach(0)) * self.cell_bytes);
-        let pays = self.chain.rank == 2
-            && rows > 1.0
-            && fitting >= NARROWEST_PATCH * f64::from(self.lanes)
-            && width >= 2.0 * fitting;
-        let size = self.settings.patch.or(pays.then(|| self.cut(1, fitting).size)).filter(|&size| size > 1);
-        let patches = size.map(|size| Cut { size, even: None, ..tiling.strips.unwrap_or(self.cut(1, 1.0)) });
-        let is_ours = patches.is_some() && self.settings.patch.is_none();
-        let stream = if is_ours { Some(Self::forced(self.cut(0, rows), self.forced_step())) } else { tiling.stream };
         let grid = self.extents[0].unwrap_or(1.0) * self.cells_within(0) * self.cell_bytes;
-        let fetches_ahead =
-            self.settings.prefetch.unwrap_or(grid > self.far * f64::from(tiling.threads) && tiling.depth >= 4);
+        let is_from_memory = grid > self.far * f64::from(tiling.threads) && tiling.depth >= FETCHING_DEPTH;
+        // A step and a width. In two dimensions a sweep serves the next one; in three, a plane serves the next one.
+        let fitting = if self.chain.rank == 2 {
+            let cells = self.nearest / 2.0 / ((rows + self.reach(0)) * self.cell_bytes);
+            (cells >= NARROWEST_PATCH * f64::from(self.lanes)).then_some((rows, cells))
+        } else {
+            let bytes = (self.reach(0) + 1.0) * (rows + self.reach(1)) * self.cells_within(1) * self.cell_bytes;
+            (bytes <= self.nearest && is_from_memory).then_some((f64::from(tiling.depth.div_ceil(2)), rows))
+        };
+        let ours = fitting.filter(|&(_, cells)| rows > 1.0 && width >= 2.0 * cells && self.settings.patch.is_none());
+        let size = self.settings.patch.or(ours.map(|(_, cells)| self.cut(1, cells).size)).filter(|&size| size > 1);
+        let patches = size.map(|size| Cut { size, even: None, ..tiling.strips.unwrap_or(self.cut(1, 1.0)) });
+        let stream = ours.map(|(step, _)| Self::forced(self.cut(0, step), self.forced_step())).or(tiling.stream);
+        let fetches_ahead = self.settings.prefetch.unwrap_or(is_from_memory && patches.is_some());
         self.legal(Tiling { stream, patches, fetches_ahead, ..tiling }).unwrap_or(tiling)
     }
 
