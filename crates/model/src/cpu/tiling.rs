@@ -13,7 +13,11 @@ use std::collections::BTreeMap;
 /// With fewer sweeps a pass, there is no time in which to fetch ahead.
 const FETCHING_DEPTH: u32 = 4;
 /// A narrower patch, in vectors, is not worth its edges.
-const NARROWEST_PATCH: f64 = 16.0;
+const NARROWEST_PATCH: f64 = 12.0;
+/// The share of the first-level cache that one visit to a patch fills.
+const PATCH_SHARE: f64 = 0.4;
+/// In three dimensions, patches gain only in passes this deep.
+const PATCHING_DEPTH: u32 = 16;
 /// The share of the second-level cache that what one thread works on may fill.
 const NEAR_SHARE: f64 = 0.85;
 /// The most of the last-level cache that a thread counts on: a virtual machine shares it with cores that it cannot see.
@@ -335,11 +339,12 @@ impl Sizer<'_> {
         let is_from_memory = grid > self.far * f64::from(tiling.threads) && tiling.depth >= FETCHING_DEPTH;
         // A step and a width. In two dimensions a sweep serves the next one; in three, a plane serves the next one.
         let fitting = if self.chain.rank == 2 {
-            let cells = self.nearest / 2.0 / ((rows + self.reach(0)) * self.cell_bytes);
-            (cells >= NARROWEST_PATCH * f64::from(self.lanes)).then_some((rows, cells))
+            let cells = PATCH_SHARE * self.nearest / ((2.0 * rows + self.reach(0)) * self.cell_bytes);
+            (cells >= NARROWEST_PATCH * f64::from(self.lanes)).then_some((2.0 * rows, cells))
         } else {
             let bytes = (self.reach(0) + 1.0) * (rows + self.reach(1)) * self.cells_within(1) * self.cell_bytes;
-            (bytes <= self.nearest && is_from_memory).then_some((f64::from(tiling.depth.div_ceil(2)), rows))
+            (bytes <= self.nearest && is_from_memory && tiling.depth >= PATCHING_DEPTH)
+                .then_some((f64::from(tiling.depth.div_ceil(2)), rows))
         };
         let ours = fitting.filter(|&(_, cells)| rows > 1.0 && width >= 2.0 * cells && self.settings.patch.is_none());
         let size = self.settings.patch.or(ours.map(|(_, cells)| self.cut(1, cells).size)).filter(|&size| size > 1);
