@@ -16,6 +16,8 @@ const FETCHING_DEPTH: u32 = 4;
 const NARROWEST_PATCH: f64 = 12.0;
 /// The share of the first-level cache that one visit to a patch fills.
 const PATCH_SHARE: f64 = 0.4;
+/// With free sizes a visit takes longer to begin, so patches are this much wider.
+const FREE_WIDENING: f64 = 1.8;
 /// In three dimensions, patches gain only in passes this deep.
 const PATCHING_DEPTH: u32 = 16;
 /// The share of the second-level cache that what one thread works on may fill.
@@ -340,7 +342,8 @@ impl Sizer<'_> {
         // A step and a width. In two dimensions a sweep serves the next one; in three, a plane serves the next one.
         let fitting = if self.chain.rank == 2 {
             let cells = PATCH_SHARE * self.nearest / ((2.0 * rows + self.reach(0)) * self.cell_bytes);
-            (cells >= NARROWEST_PATCH * f64::from(self.lanes)).then_some((2.0 * rows, cells))
+            let widening = if self.analysis.sizes.is_free() { FREE_WIDENING } else { 1.0 };
+            (cells >= NARROWEST_PATCH * f64::from(self.lanes)).then_some((2.0 * rows, widening * cells))
         } else {
             let bytes = (self.reach(0) + 1.0) * (rows + self.reach(1)) * self.cells_within(1) * self.cell_bytes;
             (bytes <= self.nearest && is_from_memory && tiling.depth >= PATCHING_DEPTH)
