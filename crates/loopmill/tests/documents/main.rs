@@ -130,7 +130,8 @@ fn the_tutorial_ends_with_a_bitstream() {
 #[test]
 #[ignore = "long"]
 fn every_other_page_runs() {
-    for page in pages().iter().filter(|page| !page.ends_with("tutorial.md")) {
+    // All of the CUDA library's page needs nvcc.
+    for page in pages().iter().filter(|page| !page.ends_with("tutorial.md") && !page.ends_with("libraries-cuda.md")) {
         run_page(page, |_| false);
     }
 }
