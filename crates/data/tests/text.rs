@@ -75,6 +75,10 @@ fn junk_and_ambiguity_are_refused_at_their_line() {
         ("oops,2\n3,4\n", "a.txt:1: `oops` is not a number"),
         ("name,x\nA,1\nB,2\n", "a.txt:2: `A` is not a number"),
         ("1,2,3\n4,,6\n", "a.txt:2: a field is empty"),
+        ("1\t\t3\n4\t5\t\n", "a.txt:2: a field is empty"),
+        ("x\ty\tz\n\t2\t3\n\t5\t6\n7\t\t9\n", "a.txt:4: a field is empty"),
+        ("****** ******\n1.5 2.5\n", "a.txt:1: `******` is not a number"),
+        ("******\n1.5\n", "a.txt:1: `******` is not a number"),
         ("1,2,3\n4,5\n", "a.txt:2: this row has a length of 2, but the first has 3"),
         ("1 2 3\n4 5\n6 7 8\n", "a.txt:2: this row has a length of 2, but the first has 3"),
         ("1,234 5\n6 7,000\n", "a.txt:1: `1,234` could mean 1.234 or 1234"),
@@ -89,6 +93,13 @@ fn junk_and_ambiguity_are_refused_at_their_line() {
         ("1e999\n", "a.txt:1: 1e999 does not fit in double"),
     ] {
         assert_eq!(read(text), Err(message.to_owned()), "{text:?}");
+    }
+}
+
+#[test]
+fn tabs_that_align_and_stars_around_a_title_are_no_missing_numbers() {
+    for text in ["1\t\t2\n3.0000000\t4\n", "\t1\t\t2\n\t3\t\t4\n", "*** Results ***\n1 2\n3 4\n"] {
+        assert_eq!(read(text).unwrap().1, [1.0, 2.0, 3.0, 4.0], "{text:?}");
     }
 }
 

@@ -58,10 +58,11 @@ pub(super) fn numeral(field: &str) -> Option<Cow<'_, str>> {
     respelt.parse::<f64>().is_ok().then_some(respelt.into())
 }
 
-/// Whether it could be a name in a heading: neither a number, a damaged one, nor a mark for a missing one.
+/// Whether it could be a name in a heading: neither a number, a damaged one, nor a mark for a missing one. Fortran
+/// prints stars for one that is too wide.
 pub(super) fn is_word(field: &str) -> bool {
     const MISSING: [&str; 6] = ["na", "n/a", "null", "none", "missing", "?"];
-    let mut characters = field.chars().skip_while(|character| "+-.,$€£([<>~'#".contains(*character));
+    let mut characters = field.chars().skip_while(|character| "+-.,$€£([<>~'#*".contains(*character));
     characters.next().is_some_and(|first| !first.is_numeric())
         && !field.starts_with('#')
         && numeral(field).is_none()

@@ -19,6 +19,7 @@ enum Encoding {
 pub(super) struct Piece<'a> {
     /// Counts from 1.
     pub line: usize,
+    /// With the blanks at its ends.
     pub text: &'a str,
     pub ends_line: bool,
 }
@@ -71,7 +72,7 @@ impl<R: BufRead> Lines<R> {
         self.in_comment = comment.is_some() && !ends_line;
         let line = self.line;
         self.line += usize::from(ends_line);
-        Ok(Some(Piece { line, text: self.text[..comment.unwrap_or(self.text.len())].trim(), ends_line }))
+        Ok(Some(Piece { line, text: &self.text[..comment.unwrap_or(self.text.len())], ends_line }))
     }
 
     fn byte(&mut self) -> io::Result<Option<u8>> {

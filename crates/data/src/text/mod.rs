@@ -3,6 +3,7 @@
 mod fields;
 mod lines;
 mod table;
+mod tabs;
 
 use crate::error::Result;
 use crate::file::{count, wrong_count};

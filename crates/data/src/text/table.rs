@@ -4,7 +4,8 @@
 //! decimal comma, so evidence is gathered on the way.
 
 use super::fields::{Separator, could_be_thousands, has_spaced_thousands, is_digits, is_word, numeral};
-use super::lines::{Lines, Piece};
+use super::lines::Lines;
+use super::tabs::Tabs;
 use crate::error::Result;
 use crate::{Element, Error, Layout};
 use std::fmt::Display;
@@ -30,9 +31,11 @@ pub(super) fn scan(
             return Err(Error::in_file(path, "neither an .npy file nor text", help));
         }
         // Spreadsheets write an empty row as its separators.
-        if piece.text.contains(|character| !matches!(character, ',' | ';' | '"' | ' ' | '\t')) {
-            table.add(&piece, &mut take)?;
+        let text = piece.text.trim();
+        if text.contains(|character| !matches!(character, ',' | ';' | '"' | ' ' | '\t')) {
+            table.add(piece.line, text, &mut take)?;
         }
+        table.tabs.add(piece.text);
         if piece.ends_line {
             table.end_row(piece.line)?;
         }
@@ -67,6 +70,7 @@ struct Table<'a> {
     /// While the first column counts the rows under names for the others alone, as R and pandas write it: the line of
     /// the names, and the first row's number.
     numbered_rows: Option<(usize, usize)>,
+    tabs: Tabs,
 }
 
 impl<'a> Table<'a> {
@@ -88,6 +92,7 @@ impl<'a> Table<'a> {
             padded_pair: None,
             numbered_columns: None,
             numbered_rows: None,
+            tabs: Tabs::default(),
         }
     }
 
@@ -109,8 +114,12 @@ impl<'a> Table<'a> {
         self.refuse(line, "the first column has no name", help)
     }
 
-    fn add(&mut self, piece: &Piece, take: &mut impl FnMut(&str) -> std::result::Result<(), Element>) -> Result<()> {
-        let &Piece { line, text, .. } = piece;
+    fn add(
+        &mut self,
+        line: usize,
+        text: &str,
+        take: &mut impl FnMut(&str) -> std::result::Result<(), Element>,
+    ) -> Result<()> {
         let separator = match self.separator {
             Some(separator) => separator,
             None if is_heading(text) => return self.add_heading(line, text),
@@ -205,8 +214,10 @@ impl<'a> Table<'a> {
     fn end_row(&mut self, line: usize) -> Result<()> {
         let length = std::mem::take(&mut self.in_row);
         if length == 0 {
+            self.tabs.skip_line();
             return Ok(());
         }
+        self.tabs.end_row(line);
         if self.rows == 0 {
             self.columns = length;
         }
@@ -266,6 +277,9 @@ impl<'a> Table<'a> {
         }
         if let Some((line, _)) = self.numbered_rows.filter(|_| self.rows > 1) {
             return Err(self.unnamed_column(line));
+        }
+        if let Some(line) = self.tabs.moved_gap().filter(|_| self.separator == Some(Separator::Blanks)) {
+            return Err(self.not_a_number(line, ""));
         }
         let is_list = self.rows == 1 || self.columns == 1 || self.short_row.is_some();
         let shape = if is_list { vec![self.total] } else { vec![self.rows, self.columns] };
