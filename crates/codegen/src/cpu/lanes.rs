@@ -1,5 +1,6 @@
 //! Values in the lanes of vectors. A `Bool` is a vector of 0 or -1, as wide as the loop's widest element.
 
+use super::roots::Hope;
 use crate::expression::{c_type, expression, infix, is_safe_divisor, relation};
 use crate::printer::Printer;
 use loopmill_affine::Poly;
@@ -97,8 +98,8 @@ pub(super) struct Lanes<'a, 'k> {
     pub refines: Refines,
     /// Values that are never refined.
     pub delicate: BTreeSet<Value>,
-    /// Each refined root tests its own square; else the sums are tested later.
-    pub checks_roots: bool,
+    /// While there is one, the sums are tested later; else each refined root tests its own square.
+    pub hope: Option<Hope>,
     width: usize,
     needs: &'a mut Needs,
     scopes: Vec<HashMap<Value, String>>,
@@ -113,7 +114,7 @@ impl<'a, 'k> Lanes<'a, 'k> {
             count,
             refines: Refines::default(),
             delicate: BTreeSet::new(),
-            checks_roots: true,
+            hope: None,
             width,
             needs,
             scopes: vec![HashMap::new()],
@@ -296,8 +297,17 @@ impl<'a, 'k> Lanes<'a, 'k> {
     }
 
     fn over_root(&mut self, value: Value) -> Option<String> {
-        let ([dividend, square], ty) = (self.refined_root(value)?.map(|own| self.vector(own)), self.ty(Type::F32));
-        Some(format!("{ty}_over_sqrt{}({dividend}, {square})", if self.checks_roots { "" } else { "_unchecked" }))
+        let ([dividend, square], ty) = (self.refined_root(value)?, self.ty(Type::F32));
+        let (function, terms) = match &self.hope {
+            None => ("over_sqrt", None),
+            Some(Hope { doubled, regrouped }) => {
+                let function = if doubled.contains(&value) { "twice_over_sqrt" } else { "over_sqrt_unchecked" };
+                (function, regrouped.get(&square).filter(|_| self.bound(square).is_none()).cloned())
+            }
+        };
+        let dividend = self.vector(dividend);
+        let terms: Vec<String> = terms.unwrap_or(vec![square]).into_iter().map(|term| self.vector(term)).collect();
+        Some(format!("{ty}_{function}({dividend}, {})", terms.join(" + ")))
     }
 
     /// The vector expression for `value` from its operands' `texts`, if there is one.

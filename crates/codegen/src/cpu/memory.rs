@@ -206,10 +206,7 @@ impl Body<'_, '_> {
                 None => self.lanes.declare(element, "", &load),
             }
         } else {
-            let (source, name) = (self.scattered(access), self.lanes.declare(element, "", "{0}"));
-            let alternate = self.every_second(access, &name);
-            self.each_active_lane(bits, &format!("{name}[lane] = {source};"), alternate);
-            name
+            self.gather(access, bits)
         };
         if is_flag {
             let truth = self.lanes.test(element, &format!("{name} != 0"));
@@ -233,7 +230,12 @@ impl Body<'_, '_> {
             format!("{}_store_some((void *)({address}), {vector}, {bits});", self.lanes.ty(element))
         } else {
             let statement = format!("{} = {};", self.scattered(access), self.lanes.lane(value));
-            return self.each_active_lane(bits, &statement, None);
+            let each_lane = self.lanes.each_lane();
+            return self.by_mask(
+                bits,
+                &self.unrolled(&statement),
+                &[format!("{each_lane} if ({bits} >> lane & 1) {statement}")],
+            );
         };
         self.lanes.printer.line(line);
     }
@@ -253,16 +255,34 @@ impl Body<'_, '_> {
         })
     }
 
-    /// Where all lanes are at work, `at_once` or else unrolled, so that their vectors can stay in registers.
-    fn each_active_lane(&mut self, bits: &str, statement: &str, at_once: Option<String>) {
-        let (each_lane, count, printer) = (self.lanes.each_lane(), self.lanes.count, &mut *self.lanes.printer);
+    /// The lanes that are at work are read one by one.
+    fn gather(&mut self, access: &Access, bits: &str) -> String {
+        let element = self.element(access.array);
+        let (source, name) = (self.scattered(access), self.lanes.declare(element, "", "{0}"));
+        let all = self.every_second(access, &name);
+        let all = all.map_or_else(|| self.unrolled(&format!("{name}[lane] = {source};")), |line| vec![line]);
+        // A vector that is set at a variable lane lives in memory, and its next load then waits for each store.
+        let (ty, some, each_lane) = (self.lanes.ty(element), self.lanes.printer.fresh("some"), self.lanes.each_lane());
+        let through_memory = [
+            format!("{} {some}[{}] = {{0}};", c_type(element), self.lanes.count),
+            format!("{each_lane} if ({bits} >> lane & 1) {some}[lane] = {source};"),
+            format!("{name} = {ty}_load({some});"),
+        ];
+        self.by_mask(bits, &all, &through_memory);
+        name
+    }
+
+    /// `statement` for each lane, so that its vectors can stay in registers.
+    fn unrolled(&self, statement: &str) -> Vec<String> {
+        vec![format!("#pragma GCC unroll {}", self.lanes.count), format!("{} {statement}", self.lanes.each_lane())]
+    }
+
+    fn by_mask(&mut self, bits: &str, for_all: &[String], for_some: &[String]) {
+        let (count, printer) = (self.lanes.count, &mut *self.lanes.printer);
         printer.open(format!("if (__builtin_expect({bits} == LM_ALL({count}), 1))"));
-        if at_once.is_none() {
-            printer.line(format!("#pragma GCC unroll {count}"));
-        }
-        printer.line(at_once.unwrap_or(format!("{each_lane} {statement}")));
+        for_all.iter().for_each(|line| printer.line(line));
         printer.otherwise();
-        printer.line(format!("{each_lane} if ({bits} >> lane & 1) {statement}"));
+        for_some.iter().for_each(|line| printer.line(line));
         printer.close();
     }
 }

@@ -13,6 +13,15 @@ const STRETCH: u32 = 128;
 /// fill half of a first-level cache at most.
 const MOST_AHEAD: usize = 4;
 const MOST_LANES_AHEAD: u32 = 8;
+const MOST_TERMS: usize = 8;
+
+/// The shortcuts of a stretch whose roots go untested.
+pub(super) struct Hope {
+    /// Quotients that are whole terms of a sum, which is held at twice its value. Newton's step then needs no half.
+    pub doubled: BTreeSet<Value>,
+    /// The terms of softened squares, with the constant first: each product then fuses with an addition.
+    pub regrouped: BTreeMap<Value, Vec<Value>>,
+}
 
 /// The values that reach a comparison, a function, a divisor, an integer or memory by another way than through a
 /// finished sum. There the last bit can matter: `x / sqrtf(x * x)` must stay 1 for `acosf`. And there a value that is
@@ -60,6 +69,22 @@ fn sums(values: &Values, sources: &BTreeMap<Value, [Value; 2]>, current: Value, 
     false
 }
 
+/// The terms of `a * a + b * b + ... + c` with the constant first, if it is positive. None is negative, so their
+/// order matters little.
+fn softened(values: &Values, square: Value) -> Option<Vec<Value>> {
+    let (mut pending, mut terms) = (vec![square], Vec::new());
+    while let Some(value) = pending.pop() {
+        match *values.op(value) {
+            _ if terms.len() > MOST_TERMS => return None,
+            Op::Binary(BinOp::Add, a, b) => pending.extend([b, a]),
+            Op::Binary(BinOp::Mul, a, b) if a == b => terms.push(value),
+            _ if values.constant_of(value)?.as_f64() > 0.0 => terms.insert(0, value),
+            _ => return None,
+        }
+    }
+    values.constant_of(terms[0]).map(|_| terms)
+}
+
 impl Body<'_, '_> {
     /// Whether `inner` has refined roots, and trips that may be run again.
     pub fn may_hope(&self, inner: &Loop) -> bool {
@@ -103,6 +128,35 @@ impl Body<'_, '_> {
         squares.into_iter().filter(|_| pays).collect()
     }
 
+    /// The quotient that `sum` adds in each trip, if nothing else in `inner` sees either of them.
+    fn whole_term(&self, inner: &Loop, sum: &Carried) -> Option<Value> {
+        let values = &self.lanes.printer.values;
+        let term = match *values.op(sum.next) {
+            Op::Binary(BinOp::Add | BinOp::Sub, own, term) | Op::Binary(BinOp::Add, term, own)
+                if own == sum.current =>
+            {
+                term
+            }
+            _ => return None,
+        };
+        let others = inner.carried.iter().filter(|own| own.current != sum.current).map(|own| own.next);
+        let seen =
+            values.cone(others.chain(self.lanes.refined_root(term)?).chain(inner.body.iter().flat_map(Stmt::operands)));
+        (!seen.contains(&term) && !seen.contains(&sum.current) && values.depends_on(term, &inner.inner_leaves()))
+            .then_some(term)
+    }
+
+    fn regrouped(&self, inner: &Loop) -> BTreeMap<Value, Vec<Value>> {
+        let (values, (squares, rest)) = (&self.lanes.printer.values, self.around_squares(inner));
+        let is_only_rooted =
+            |&square: &Value| !values.op(square).operands().iter().chain([&square]).any(|own| rest.contains(own));
+        squares
+            .into_iter()
+            .filter(is_only_rooted)
+            .filter_map(|square| Some((square, softened(values, square)?)))
+            .collect()
+    }
+
     /// `inner` in stretches. Each runs without the roots' checks, and again with them if a sum is then not finite.
     pub fn hopeful(&mut self, inner: &Loop, bound: Value, variables: &[(Value, String)], active: Active) {
         let [start, bound] = [inner.start, bound].map(|end| self.lanes.printer.value(end));
@@ -123,13 +177,19 @@ impl Body<'_, '_> {
             self.scoped(&inner.body, active, &squares, squares.iter().map(|own| own.0));
             self.lanes.close();
         }
+        let sums = inner.carried.iter().zip(variables);
+        let doubled: BTreeMap<Value, &String> =
+            sums.filter_map(|(sum, (_, own))| Some((self.whole_term(inner, sum)?, own))).collect();
+        doubled.values().for_each(|own| self.lanes.printer.line(format!("{own} += {own};")));
         self.lanes.open(&head);
         squares.iter().for_each(|(square, place)| _ = self.lanes.define(*square, place));
-        self.lanes.checks_roots = false;
+        self.lanes.hope = Some(Hope { doubled: doubled.keys().copied().collect(), regrouped: self.regrouped(inner) });
         self.inner_trip(inner, variables, active);
-        self.lanes.checks_roots = true;
+        self.lanes.hope = None;
         self.lanes.close();
-        let failed = self.any_not_finite(inner, variables);
+        let mut tests = self.not_finite(inner, variables);
+        tests.extend(doubled.values().map(|own| self.halve(own)));
+        let failed = format!("{}_bits({})", self.lanes.ty(Type::Bool), tests.join(" | "));
         self.lanes.open(format!("if (__builtin_expect({failed}, 0))"));
         variables.iter().for_each(|(_, own)| self.lanes.printer.line(format!("{own} = {saved}_{own};")));
         self.lanes.open(&head);
@@ -140,7 +200,7 @@ impl Body<'_, '_> {
     }
 
     /// The C that tests those of the `variables` which refined roots can reach.
-    fn any_not_finite(&mut self, inner: &Loop, variables: &[(Value, String)]) -> String {
+    fn not_finite(&mut self, inner: &Loop, variables: &[(Value, String)]) -> Vec<String> {
         let mut tests = Vec::new();
         for (carried, (_, own)) in inner.carried.iter().zip(variables) {
             if self.lanes.varying.has(carried.result) && !self.lanes.delicate.contains(&carried.next) {
@@ -148,6 +208,13 @@ impl Body<'_, '_> {
                 tests.push(self.lanes.test(ty, &format!("{own} - {own} != 0")));
             }
         }
-        format!("{}_bits({})", self.lanes.ty(Type::Bool), tests.join(" | "))
+        tests
+    }
+
+    /// Undoes the doubling of `sum`. The test tells where that rounds, as it can a subnormal, or is not finite.
+    fn halve(&mut self, sum: &str) -> String {
+        let twice = self.lanes.declare(Type::F32, "twice", sum);
+        self.lanes.printer.line(format!("{sum} *= 0.5f;"));
+        self.lanes.test(Type::F32, &format!("{sum} + {sum} - {twice} != 0"))
     }
 }

@@ -80,7 +80,8 @@ LM_INLINE int lm_gap(long long a, long long b)
 
 #define LM_OVER_SQRT_PLAINLY(V)                                                           \
     LM_INLINE V V##_over_sqrt(V a, V x) { return a / V##_sqrt(x); }                       \
-    LM_INLINE V V##_over_sqrt_unchecked(V a, V x) { return a / V##_sqrt(x); }
+    LM_INLINE V V##_over_sqrt_unchecked(V a, V x) { return a / V##_sqrt(x); }             \
+    LM_INLINE V V##_twice_over_sqrt(V a, V x) { return (a + a) / V##_sqrt(x); }
 
 #define LM_FUNCTION_BY_LANE(V, lanes, name)                                               \
     LM_INLINE V V##_##name(V x)                                                           \
@@ -200,6 +201,12 @@ LM_INLINE int lm_gap(long long a, long long b)
     {                                                                                     \
         V error;                                                                          \
         return a * V##_reciprocal_root(x, &error);                                        \
+    }                                                                                     \
+    LM_INLINE V V##_twice_over_sqrt(V a, V x)                                             \
+    {                                                                                     \
+        V estimate;                                                                       \
+        LM_ESTIMATE(estimate, x);                                                         \
+        return a * (estimate * (3.0f - x * estimate * estimate));                         \
     }                                                                                     \
     LM_INLINE V V##_over_sqrt(V a, V x)                                                   \
     {                                                                                     \

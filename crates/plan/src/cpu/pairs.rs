@@ -80,9 +80,9 @@ impl Pairs {
         let by_lane = data.iter().filter(|&&value| varying.has(value) && rule.is_by_lane(values, value)).count();
         let filled = trips.map_or(u32::MAX, |trips| (trips / i64::from(lanes)).try_into().unwrap_or(u32::MAX));
         // Enough to hide the wait for each result, while the registers last.
-        let most = match size * if rule.bytes == 64 { 1 } else { 2 } {
-            ..=14 => 4,
-            15..=56 => 2,
+        let most = match (size, rule.bytes) {
+            (..=7, _) | (..=16, 64) => 4,
+            (..=28, _) | (..=56, 64) => 2,
             _ => 1,
         };
         let pays = lanes > 1 && (filled > 0 || rule.lanes.is_some()) && 3 * by_lane < data.len() && held <= MOST_HELD;
