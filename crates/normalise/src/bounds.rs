@@ -10,6 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// No machine holds an array longer than this, so an access that may reach so far shows nothing.
 const LONGEST: i128 = 1 << 46;
+/// An index that data may take so far is only bounded by its type.
+const FAR: i64 = 1 << 30;
 /// Grids with the same rows, whose accesses end this few rows apart, are taken to have one size.
 const BORDER: i64 = 8;
 
@@ -20,12 +22,15 @@ pub fn infer_extents(kernel: &Kernel, sizes: &mut Sizes) -> Result<(), Diagnosti
         kernel.array_ids().filter(|&array| is_unknown(array)).map(|array| (array, 0)).collect();
     let mut unbounded = None;
     let mut ranges = ranges(kernel, sizes);
+    let data = &defined_leaves(&kernel.body) - &loop_indices(&kernel.body);
     walk_scoped(&kernel.body, &[], &mut |stmt, scope| {
         let Some((access, length)) = stmt.access().and_then(|access| Some((access, lengths.get_mut(&access.array)?)))
         else {
             return;
         };
-        match reach(kernel, &sizes.known, &mut ranges, Poly::offset(kernel, access), scope, *length) {
+        let offset = Poly::offset(kernel, access);
+        let is_endless = runs_to_data(&kernel.values, &sizes.known, &data, &offset, scope);
+        match reach(kernel, &sizes.known, &mut ranges, offset, scope, *length).filter(|&own| !is_endless || own < FAR) {
             Some(reach) => *length = reach,
             None if kernel[access.array].storage == Storage::Local => {
                 *length = crate::launches::usual_local_length(kernel, &sizes.known, scope).max(*length);
@@ -57,6 +62,19 @@ pub fn infer_extents(kernel: &Kernel, sizes: &mut Sizes) -> Result<(), Diagnosti
     }
     extents.into_iter().for_each(|(leaf, extent)| sizes.known.set(leaf, extent));
     Ok(())
+}
+
+/// Whether `offset` follows a loop that ends where the `data` say, as over a row of a sparse matrix.
+fn runs_to_data(values: &Values, known: &Known, data: &BTreeSet<Value>, offset: &Poly, scope: &[Frame]) -> bool {
+    let leaves = values.leaves(offset.atoms());
+    scope.iter().any(|frame| match *frame {
+        Frame::Loop { index, .. } if leaves.contains(&index) && !values.leaves(frame.operands()).is_disjoint(data) => {
+            let mut system = System::within(values, known, scope);
+            let is_far = system.term(index).at_least(&Linear::constant(FAR));
+            system.allows(&is_far)
+        }
+        _ => false,
+    })
 }
 
 /// The least length, from `length` up, that holds the subscript `poly`.
@@ -135,15 +153,12 @@ fn is_sure(values: &Values, known: &Known, holds: Value, scope: &[Frame]) -> boo
     constant || System::within(values, known, scope).proves(holds, true)
 }
 
-struct Checker<'a> {
-    kernel: &'a mut Kernel,
-    known: &'a Known,
-    ranges: Ranges,
-    /// Subscripts computed from these leaves are trusted.
-    unchecked: BTreeSet<Value>,
-}
+/// Puts checks before accesses, and drops those of the C that always hold.
+pub trait Checking {
+    fn checks(&mut self, access: &Access, scope: &[Frame]) -> Vec<Require>;
 
-impl Checker<'_> {
+    fn is_sure(&mut self, holds: Value, scope: &[Frame]) -> bool;
+
     fn block(&mut self, block: &mut Block, scope: &[Frame]) {
         for mut stmt in std::mem::take(block) {
             if let Some(access) = stmt.access() {
@@ -152,11 +167,24 @@ impl Checker<'_> {
             for (frames, inner) in Frame::of_blocks(&stmt).into_iter().zip(stmt.blocks_mut()) {
                 self.block(inner, &[scope, &frames].concat());
             }
-            if !matches!(&stmt, Stmt::Require(require) if is_sure(&self.kernel.values, self.known, require.holds, scope))
-            {
+            if !matches!(&stmt, Stmt::Require(require) if self.is_sure(require.holds, scope)) {
                 block.push(stmt);
             }
         }
+    }
+}
+
+struct Checker<'a> {
+    kernel: &'a mut Kernel,
+    known: &'a Known,
+    ranges: Ranges,
+    /// Subscripts computed from these leaves are trusted.
+    unchecked: BTreeSet<Value>,
+}
+
+impl Checking for Checker<'_> {
+    fn is_sure(&mut self, holds: Value, scope: &[Frame]) -> bool {
+        is_sure(&self.kernel.values, self.known, holds, scope)
     }
 
     fn checks(&mut self, access: &Access, scope: &[Frame]) -> Vec<Require> {

@@ -1,9 +1,10 @@
 //! Arrays and subscripts where the sizes are free. What the C touches tells how long an array is, and a subscript is
 //! kept inside by a condition on the scalars, or else by a check.
 
+use crate::bounds::Checking;
 use crate::edit::{defined_leaves, loop_indices};
 use loopmill_affine::{Conditions, Frame, Poly, Reach, Sizes, System, reach};
-use loopmill_ir::{Access, BinOp, Block, Cmp, Fault, Kernel, Op, Require, Scalar, Stmt, Storage, Type, Value, Values};
+use loopmill_ir::{Access, BinOp, Cmp, Fault, Kernel, Op, Require, Scalar, Storage, Type, Value, Values};
 use std::collections::BTreeSet;
 
 /// An open array then has the rows that surely exist. It must come before any pass that adds or drops accesses.
@@ -42,21 +43,7 @@ struct Checker<'a> {
     checks_data: bool,
 }
 
-impl Checker<'_> {
-    fn block(&mut self, block: &mut Block, scope: &[Frame]) {
-        for mut stmt in std::mem::take(block) {
-            if let Some(access) = stmt.access() {
-                block.extend(self.checks(access, scope).into_iter().map(Stmt::Require));
-            }
-            for (frames, inner) in Frame::of_blocks(&stmt).into_iter().zip(stmt.blocks_mut()) {
-                self.block(inner, &[scope, &frames].concat());
-            }
-            if !matches!(&stmt, Stmt::Require(require) if self.is_sure(require.holds, scope)) {
-                block.push(stmt);
-            }
-        }
-    }
-
+impl Checking for Checker<'_> {
     fn is_sure(&mut self, holds: Value, scope: &[Frame]) -> bool {
         let values = &self.kernel.values;
         let mut system = System::within(values, self.sizes.for_proofs(), scope);
@@ -69,13 +56,6 @@ impl Checker<'_> {
         }
         let proof = self.sizes.denying(&system, &failure);
         self.takes(proof, holds)
-    }
-
-    /// A condition that covers all data would turn away sizes that suit the real ones.
-    fn takes(&mut self, proof: Option<Conditions>, about: Value) -> bool {
-        let values = &self.kernel.values;
-        let proof = proof.filter(|conditions| conditions.is_empty() || !values.depends_on(about, &self.data));
-        proof.map(|conditions| self.sizes.rely(values, [], conditions)).is_some()
     }
 
     fn checks(&mut self, access: &Access, scope: &[Frame]) -> Vec<Require> {
@@ -92,6 +72,15 @@ impl Checker<'_> {
             }
         }
         checks
+    }
+}
+
+impl Checker<'_> {
+    /// A condition that covers all data would turn away sizes that suit the real ones.
+    fn takes(&mut self, proof: Option<Conditions>, about: Value) -> bool {
+        let values = &self.kernel.values;
+        let proof = proof.filter(|conditions| conditions.is_empty() || !values.depends_on(about, &self.data));
+        proof.map(|conditions| self.sizes.rely(values, [], conditions)).is_some()
     }
 
     /// Each subscript with its extent and its axis.

@@ -82,6 +82,20 @@ fn rows_of_pointers_take_the_shape_of_their_accesses_or_their_file() {
 }
 
 #[test]
+fn an_array_that_is_read_as_far_as_the_data_say_needs_a_size() {
+    let sandbox = Sandbox::with(
+        "// args: n=2
+        void sums(int n, const int *start, const float *values, float *y) {
+            for (int i = 0; i < n; i++)
+                for (int k = start[i]; k < start[i + 1]; k++) y[i] += values[k];
+        }",
+    );
+    sandbox.call("run kernel.c").fails(1, &["the size of `values` does not follow from the C", "--shape values=N"]);
+    sandbox.write("start.txt", "0 1 3");
+    assert_eq!(sandbox.json("run kernel.c --exact --arg start=@start.txt --shape values=3")["check"], "identical");
+}
+
+#[test]
 fn swapped_rows_of_pointers_get_the_plan_of_plain_arrays() {
     let heat = |parameters: &str, pointer: &str| {
         let source = format!(
