@@ -181,12 +181,20 @@ impl Ends<'_> {
         let mut narrowed = BTreeMap::new();
         let (mut indices, mut may_run) = (BTreeMap::new(), self.values.bool(true));
         self.choices = 0;
-        for frame in frames {
+        for (at, frame) in frames.iter().enumerate() {
             match *frame {
                 Frame::Loop { index, start, bound } => {
-                    let bound = bound.and_then(|bound| self.interval(bound, &indices));
-                    if let (Some([first, _]), Some([_, bound])) = (self.interval(start, &indices), bound) {
-                        indices.insert(index, [first, self.values.binary_int(BinOp::Sub, bound, 1)]);
+                    let last = match (bound, frames.get(at + 1)) {
+                        (Some(bound), _) => self
+                            .interval(bound, &indices)
+                            .map(|[_, bound]| self.values.binary_int(BinOp::Sub, bound, 1)),
+                        (_, Some(&Frame::Cond { cond, holds: true })) if self.values.int_of(start) == Some(0) => {
+                            self.last_trip(index, cond, &indices)
+                        }
+                        _ => None,
+                    };
+                    if let (Some([first, _]), Some(last)) = (self.interval(start, &indices), last) {
+                        indices.insert(index, [first, last]);
                     }
                 }
                 Frame::Cond { cond, holds } if self.is_given(cond) => {
@@ -204,6 +212,20 @@ impl Ends<'_> {
         let may_run = self.values.binary(BinOp::And, may_run, has_trips);
         let ([_, most], zero) = (self.interval(end, &indices)?, self.values.index(0));
         Some((self.values.select(may_run, most, zero), narrowed))
+    }
+
+    /// Of a loop from 0 that may end early, if one of the tests in its `cond` counts.
+    fn last_trip(&mut self, index: Value, cond: Value, indices: &BTreeMap<Value, Interval>) -> Option<Value> {
+        match *self.values.op(cond) {
+            Op::Binary(BinOp::And, a, b) => [a, b].into_iter().find_map(|part| self.last_trip(index, part, indices)),
+            Op::Compare(cmp @ (Cmp::Lt | Cmp::Le), a, b) if matches!(self.values.ty(a), Type::I32 | Type::I64) => {
+                let counter = self.values.cast(index, self.values.ty(a));
+                let left = Poly::of(self.values, b) - Poly::of(self.values, a) - i64::from(cmp == Cmp::Lt).into();
+                let last = (left + Poly::of(self.values, counter)).wrapping_value(self.values);
+                self.interval(last, indices).map(|[_, last]| last)
+            }
+            _ => None,
+        }
     }
 
     fn has_trips(&mut self, indices: &BTreeMap<Value, Interval>) -> Value {
@@ -293,6 +315,22 @@ impl Ends<'_> {
             Op::Binary(BinOp::Div, a, b) if self.values.int_of(b) > Some(0) => {
                 let divisor = self.values.cast(b, Type::I64);
                 Some(self.interval(a, indices)?.map(|end| self.values.binary(BinOp::Div, end, divisor)))
+            }
+            Op::Binary(BinOp::Shr, a, b) if self.values.ty(a).is_signed_int() => {
+                let bits =
+                    self.values.int_of(b).filter(|bits| (0..8 * self.values.ty(a).bytes() as i64).contains(bits))?;
+                Some(self.interval(a, indices)?.map(|end| self.values.binary_int(BinOp::Shr, end, bits)))
+            }
+            // A mask that clears low bits rounds down, and one that keeps them wraps around.
+            Op::Binary(BinOp::And, a, b) if self.values.ty(a).is_signed_int() => {
+                let (mask, [first, last]) = (self.values.int_of(b)?, self.interval(a, indices)?);
+                if mask < 0 && (!mask & mask.wrapping_neg()) == 0 {
+                    return Some([first, last].map(|end| self.values.binary_int(BinOp::And, end, mask)));
+                }
+                let (zero, most) = (self.values.index(0), self.values.index(mask));
+                let (may_be_negative, least) =
+                    (self.values.compare(Cmp::Lt, first, zero), self.values.binary(BinOp::Min, last, most));
+                (mask >= 0).then(|| [zero, self.values.select(may_be_negative, most, least)])
             }
             // It has the dividend's sign, and is nearer to 0 than that and than the divisor.
             Op::Binary(BinOp::Rem, a, b) if self.is_given(b) && self.values.ty(b) != Type::U64 => {

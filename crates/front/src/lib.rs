@@ -84,6 +84,7 @@ pub struct Unit {
     pub opencl: Option<OpenCl>,
     /// Where the entry is a C function whose signature can be copied.
     pub library: Option<Library>,
+    pub state: State,
     pub stand_in: Option<StandIn>,
 }
 
@@ -109,10 +110,23 @@ pub struct Library {
     pub caller: String,
     /// Whether `source` has the user's own code, to fall back on.
     pub has_original: bool,
+}
+
+/// What a library would not keep or see.
+#[derive(Clone, Debug)]
+pub struct State {
     /// The `static` variables of functions that the kernel stores to. It starts them anew in each call.
-    pub statics: Vec<(String, loopmill_ir::Span)>,
-    /// The `static` globals that it takes for constants, though functions that stay behind use them too.
-    pub left_behind: Vec<String>,
+    pub statics: Vec<(String, Span)>,
+    pub constants: Vec<Constant>,
+}
+
+/// A global that the kernel takes for a constant, though other code can reach it.
+#[derive(Clone, Debug)]
+pub struct Constant {
+    pub name: String,
+    pub is_static: bool,
+    /// If it is `static`, where a function outside the kernel may change it.
+    pub set_at: Option<Span>,
 }
 
 /// C that defines `double loopmill_reference(void *const *scalars, void *const *arrays, const long long *lengths)`.
@@ -247,6 +261,7 @@ fn translate(
         wide,
         opencl,
         library,
+        state: harness::state(&outline, &lowered),
         stand_in,
         kernel: lowered.kernel,
     })

@@ -27,6 +27,7 @@ pub struct Problem {
     /// If it has OpenCL C.
     pub opencl: Option<OpenCl>,
     pub library: Option<loopmill_front::Library>,
+    pub state: loopmill_front::State,
     pub cache: Cache,
     /// Tells this kernel from others, for saved plans.
     pub fingerprint: String,
@@ -92,7 +93,7 @@ impl Problem {
     pub fn new(Translated { unit, cache, seconds }: Translated, options: &KernelOptions) -> Result<Self> {
         let (settings, mut saved) = (options.applied_to(Settings::default())?, options.saved.clone());
         let application = Application::named(&options.kernel);
-        let Unit { kernel, defaults, essence, reference, whole, wide, opencl, library, .. } = unit;
+        let Unit { kernel, defaults, essence, reference, whole, wide, opencl, library, state, .. } = unit;
         let fingerprint = saved::fingerprint(&essence);
         if let Some(saved) = &mut saved {
             saved.check_kernel(&kernel.name, &fingerprint)?;
@@ -121,6 +122,7 @@ impl Problem {
             reference: harness(reference),
             wide: harness(wide),
             library,
+            state,
             opencl,
             fingerprint,
             fixed: options.fixed.clone(),
@@ -232,6 +234,11 @@ impl Problem {
 
     pub fn sources(&self) -> Sources<'_> {
         Sources::new(&self.kernel.files)
+    }
+
+    /// Whether a library of it can fall back on the user's own code.
+    pub fn has_original(&self) -> bool {
+        self.library.as_ref().is_some_and(|library| library.has_original)
     }
 
     pub fn error(&self, error: impl Into<loopmill_runtime::Error>) -> Error {

@@ -198,6 +198,8 @@ static void print_scalar(const struct scalar *scalar, const void *address)
     char text[64];
     if (scalar->kind == FLOAT) {
         sprintf(text, "%.*g", bytes == 4 ? 9 : 17, bytes == 4 ? value.f32 : bytes == 8 ? value.f64 : (double)value.wide);
+        if (bytes > 8 && value.wide == value.wide && (double)value.wide != value.wide)
+            say("`%s` is a long double, but a replay gets it rounded to a double", scalar->name);
         /* The program's locale may have another sign for the point. */
         size_t point = strspn(text, "0123456789+-einfa"), width = strcspn(text + point, "0123456789");
         if (width)

@@ -39,7 +39,7 @@ impl Cuda<'_> {
 
     /// All but the entry and its header, by their paths; and the guard that all schedules share.
     pub fn files(&self) -> (Vec<(String, String)>, Guard) {
-        let (mut host, guard) = Direct { name: self.name, analysis: self.analysis, widest: 0 }.files();
+        let (mut host, guard) = Direct { name: self.name, analysis: self.analysis, widest: 0, rewrites: true }.files();
         let (prototype, definition) = self.on_card();
         let named = |text: &str, on_card: &str| text.replace("@NAME@", self.name).replace("@ON_CARD@", on_card);
         host.retain(|(name, _)| *name != "tuned.h");

@@ -12,6 +12,8 @@ pub struct Direct<'a> {
     pub analysis: &'a Analysis,
     /// The bits of the widest vectors that it has code for.
     pub widest: u32,
+    /// The tuned code stores to cells that the C leaves alone, and puts their values back.
+    pub rewrites: bool,
 }
 
 impl Direct<'_> {
@@ -24,14 +26,14 @@ impl Direct<'_> {
     /// The files of the folder `host`, but for the entry; and the guard that all variants share.
     pub fn files(&self) -> (Vec<(&'static str, String)>, Guard) {
         let (reach, guard) = self.reach();
-        let mut files = fixed!["view.h", "direct.c", "machine.h", "tuned.h"];
+        let mut files = fixed!["view.h", "direct.c", "machine.h", "tuned.h", "turns.h"];
         let renaming = format!("#define loopmill_call loopmill_{}_call\n", self.name);
         files.extend([("call.h", renaming + include_str!("host/call.h")), ("design.h", self.tables() + &reach)]);
         (files, guard)
     }
 
     fn tables(&self) -> String {
-        let (Self { name, widest, .. }, Analysis { kernel, sizes, .. }) = (self, self.analysis);
+        let (Self { name, widest, rewrites, .. }, Analysis { kernel, sizes, .. }) = (self, self.analysis);
         let (arrays, written) = (kernel.argument_arrays(), Kernel::written_by(&kernel.body));
         let rows = arrays.iter().map(|id| {
             let is_unbounded = sizes.free.iter().any(|free| free.reaches[id].room.is_some());
@@ -45,6 +47,7 @@ impl Direct<'_> {
 #define LM_FUNCTION_NAME {}
 #define LM_VARIANT(bits) loopmill_{name}_##bits
 #define LM_WIDEST {widest}
+#define LM_REWRITES {rewrites}
 
 enum {{ LM_SCALAR_COUNT = {}, LM_ARRAY_COUNT = {} }};
 static const int lm_scalar_bytes[] = {{{bytes}0}};

@@ -127,6 +127,12 @@ impl Writer<'_> {
         (self.dialect.inner_type)(ty)
     }
 
+    /// The type and the value of the scalar at `position`.
+    fn scalar(&self, position: usize) -> (Type, String) {
+        let ty = self.kernel.values.ty(self.kernel.scalars[position].value);
+        (ty, format!("*({} *)loopmill_scalars[{position}]", c_type(ty)))
+    }
+
     fn position(&self, id: ArrayId) -> usize {
         self.arguments.partition_point(|&other| other < id)
     }
@@ -175,8 +181,7 @@ impl Writer<'_> {
             match link {
                 Link::Array(id) => self.copy_both_ways(&leaf, *id),
                 Link::Scalar(k) => {
-                    let ty = self.kernel.values.ty(self.kernel.scalars[*k].value);
-                    let value = format!("*({} *)loopmill_scalars[{k}]", c_type(ty));
+                    let (ty, value) = self.scalar(*k);
                     self.before.push(set(&leaf, c_type(self.inner_type(ty)), &value));
                 }
                 Link::Buffer(buffer) => {
@@ -192,9 +197,10 @@ impl Writer<'_> {
     }
 
     /// The address of row `loopmill_at`, and the number of rows.
-    fn rows(&mut self, Rows { length, each, buffer, .. }: &Rows) -> (String, String) {
-        let (length, ty) =
-            (format!("(*(long *)loopmill_scalars[{length}] * {each})"), self.dialect.type_name(&buffer.element));
+    fn rows(&mut self, Rows { length, each, factors, buffer, .. }: &Rows) -> (String, String) {
+        let scalars: String =
+            [length].into_iter().chain(factors).map(|&k| format!(" * {}", self.scalar(k).1)).collect();
+        let (length, ty) = (format!("({each}L{scalars})"), self.dialect.type_name(&buffer.element));
         let (pointer, count) = self.buffer(buffer);
         let count = format!("(({count} + {length} - 1) / ({length} ? {length} : 1))");
         (format!("(void *)(({ty} *){pointer} + loopmill_at * {length})"), count)

@@ -4,6 +4,7 @@
 
 use super::driver::{Dialect, driver};
 use super::layout::layout;
+use super::state::is_shared_static;
 use super::{Binding, Buffer, Global, Link, Step};
 use crate::Library;
 use crate::lower::{Lowered, ONE_THREAD};
@@ -15,6 +16,14 @@ use std::ops::Range;
 
 pub(super) const AS_WRITTEN: Dialect =
     Dialect { symbol: &str::to_owned, name: &str::to_owned, inner_type: &|ty| ty, uncounted: "0" };
+
+/// Names that C allows for a parameter.
+#[rustfmt::skip]
+const ONLY_KEYWORDS_IN_CPP: [&str; 32] = [
+    "and", "bitand", "bitor", "catch", "class", "compl", "concept", "delete", "explicit", "export", "friend", "mutable",
+    "namespace", "new", "noexcept", "not", "operator", "or", "private", "protected", "public", "requires", "template",
+    "this", "throw", "try", "typeid", "typename", "using", "virtual", "xor", "decltype",
+];
 
 /// `None` where the tokens do not tell the signature: a parameter has no name or is declared in the old style, or an
 /// attribute lays out a struct. Also where the library could not do the same: the C takes rows of pointers, sets a
@@ -53,23 +62,12 @@ pub fn library(outline: &Outline, entry: Function, lowered: &Lowered) -> Option<
     // The program may define them too.
     let weak = globals().filter(|own| !(own.is_const || own.is_static || own.lacks_definition));
     let weak: String = weak.map(|own| format!("#pragma weak {}\n", own.name)).collect();
-    let left_behind =
-        globals().filter(|own| own.taken_as_constant.is_some() && is_shared_static(outline, lowered, &own.name));
     Some(Library {
         header: excerpts.header(head, &parameters),
         source: format!("{openmp}{weak}{}\n\n{signature}\n{{\n{body}}}\n", originals.join("\n")),
         caller: driver(lowered, &AS_WRITTEN),
         has_original,
-        statics: lowered.interface.statics.clone(),
-        left_behind: left_behind.map(|own| own.name.to_string()).collect(),
     })
-}
-
-fn is_shared_static(outline: &Outline, lowered: &Lowered, name: &str) -> bool {
-    let mut declarations = outline.declarations_of(name).iter().flat_map(|&item| &outline.items[item].declaration);
-    let mut others = outline.definitions().filter(|(item, _)| !lowered.widening.functions.contains(item));
-    declarations.any(|own| own.specifiers.class == StorageClass::Static)
-        && others.any(|(_, other)| other.body.clone().any(|at| outline.source.text(at) == name))
 }
 
 struct Excerpts<'a> {
@@ -233,6 +231,7 @@ fn with_flat_arrays(signature: &[String]) -> Vec<String> {
             "]" => depth -= 1,
             "restrict" => {}
             "_Bool" if depth == 0 => flat.push("bool".to_owned()),
+            word if depth == 0 && ONLY_KEYWORDS_IN_CPP.contains(&word) => flat.push(format!("{word}_")),
             _ if depth == 0 => flat.push(token.clone()),
             _ => {}
         }

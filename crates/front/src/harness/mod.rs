@@ -9,6 +9,7 @@ mod layout;
 mod library;
 mod opencl;
 mod reference;
+mod state;
 mod wide;
 
 pub use capture::stand_in;
@@ -16,6 +17,7 @@ pub use copy::copy;
 pub use library::library;
 pub use opencl::for_opencl;
 pub use reference::reference;
+pub use state::state;
 pub use wide::{Widening, widened};
 
 use crate::lower::ONE_THREAD;
@@ -112,6 +114,8 @@ pub struct Rows {
     pub length: usize,
     /// It counts so many elements as one, as in `float (**a)[3]`.
     pub each: i64,
+    /// The positions of the scalars that multiply `each`, as in `float (**a)[m]`.
+    pub factors: Vec<usize>,
     pub buffer: Buffer,
 }
 

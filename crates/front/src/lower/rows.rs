@@ -82,14 +82,33 @@ impl Lowerer<'_> {
         let position = self.kernel.scalars.len();
         self.kernel.scalars.push(ScalarParam { name, value: length, span: self.span(at) });
         self.kernel.row_lengths.push(length);
-        let each = self.constant_extents(&pointee).into_iter().flatten().fold(1, i64::saturating_mul);
+        let Some((each, factors)) = self.elements_of(&pointee) else {
+            let message = format!("`{}` points to rows of arrays whose length is computed", new.name);
+            return self.refuse(at, message, "make that length a constant, or a parameter of its own");
+        };
         let row = new.shape[1..].iter().chain([&length]).rev().fold(pointee, |ty, &extent| CType::array_of(ty, extent));
         let site = Site { context: context.wrapping_sub(super::types::MAX_LEAVES + new.identity.leaf), at };
         let (place, buffer): (Place, Buffer) =
             self.buffer_argument(Object { site, name: &new.name, ty: &CType::Array(row.into(), first) })?;
         self.point_at(table, place.address.number, length, at)?;
         self.objects.rows[table].level = 1;
-        Ok((home, RowBuffer { path: new.leaf.path.clone(), length: position, each, buffer }))
+        Ok((home, RowBuffer { path: new.leaf.path.clone(), length: position, each, factors, buffer }))
+    }
+
+    /// The product of the constant extents of `ty`, and the positions of the scalars that are the others.
+    fn elements_of(&self, ty: &CType) -> Option<(i64, Vec<usize>)> {
+        let (values, mut constant, mut positions) = (&self.kernel.values, 1_i64, Vec::new());
+        for extent in ty.extents().unwrap_or_default() {
+            let leaf = match *values.op(extent) {
+                Op::Cast(leaf) => leaf,
+                _ => extent,
+            };
+            match values.int_of(extent) {
+                Some(length) => constant = constant.saturating_mul(length),
+                None => positions.push(self.kernel.scalars.iter().position(|own| own.value == leaf)?),
+            }
+        }
+        Some((constant, positions))
     }
 
     fn table_at(&self, place: &Place) -> Option<usize> {

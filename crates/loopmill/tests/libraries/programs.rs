@@ -165,6 +165,57 @@ fn an_overlap_with_a_row_that_is_only_declared_is_seen() {
     assert_as_with_the_c(&built(&read("examples/c/drift.c"), NARROW), main);
 }
 
+/// Both halves borrow the row between them, which the C only reads.
+#[test]
+fn threads_may_share_an_edge_and_a_child_of_fork_may_call() {
+    let main = "#include <pthread.h>\n#include <sys/wait.h>\n#include <unistd.h>\n#include \"drift.h\"
+        enum { ROWS = 300, COLS = 500 };
+        static float a[2 * ROWS - 1][COLS], b[2 * ROWS - 1][COLS];
+        static void *half(void *first) {
+            for (int call = 0; call < 40; call++)
+                drift(ROWS, COLS, 6 + (first != 0), 0.125f, a + (long)first, b + (long)first);
+        }
+        int main(void) {
+            pthread_t other;
+            double sum = 0;
+            for (int i = 0; i < (2 * ROWS - 1) * COLS; i++) a[i / COLS][i % COLS] = i % 13, b[i / COLS][i % COLS] = -1;
+            pthread_create(&other, 0, half, (void *)(ROWS - 1));
+            half(0);
+            pthread_join(other, 0);
+            if (fork()) return wait(0) < 0;
+            alarm(60);
+            half(0);
+            for (int i = 0; i < (2 * ROWS - 1) * COLS; i++) sum += (i % 7 + 1) * (a[i / COLS][i % COLS] + b[i / COLS][i % COLS]);
+            printf(\"%a\", sum);
+        }";
+    assert_as_with_the_c(&built(&read("examples/c/drift.c"), &format!("{NARROW} --threads=2")), main);
+}
+
+#[test]
+fn early_exits_masks_and_shifts_bound_a_bare_pointer() {
+    let source = "// args: n=64
+        int walk(int n, const float *old, float *new, float *pairs) {
+            int i;
+            for (i = 0; i < n; i++) pairs[i] = old[(i & ~1) - 1] + old[(i >> 1) - 1] + old[(i & 3) - 1];
+            for (i = 0; i < n; i++) {
+                if (old[i] < 0) break;
+                new[i] = 2 * old[i - 1];
+            }
+            return i;
+        }";
+    let main = "#include \"walk.h\"
+        int main(void) {
+            float x[12] = {1, 2, 3, 4, 5, 6, 7, 8, -9}, y[12] = {0}, pairs[12] = {0};
+            for (int overlaps = 0; overlaps < 2; overlaps++) {
+                printf(\"%d:\", walk(9, x + 1, overlaps ? x : y, pairs));
+                for (int i = 0; i < 12; i++) printf(\" %g %g %g\", x[i], y[i], pairs[i]);
+            }
+        }";
+    let folder = built(source, NARROW);
+    assert_as_with_the_c(&folder, main);
+    folder.shell("c++ -fsyntax-only -xc++ library/walk.h").unwrap();
+}
+
 /// The last row of a part of a matrix ends where its allocation does.
 #[test]
 fn a_product_with_leading_dimensions_keeps_inside_its_arrays() {
@@ -205,6 +256,20 @@ fn what_cannot_be_a_library_is_refused() {
     let counter =
         "// args: n=9\nvoid f(int n, int *x) { static int calls; calls++; for (int i = 0; i < n; i++) x[i] = calls; }";
     assert!(refusal(counter, "").contains("`calls` is static"));
+    let in_rows =
+        "// args: n=9\nvoid f(int n, int **x) { static int calls; for (int i = 0; i < n; i++) x[i][0] = ++calls; }";
+    assert!(refusal(in_rows, "").contains("`calls` is static"));
+    let weighted = |other: &str| {
+        let source = format!(
+            "// args: n=9\nstatic float w[2] = {{2, 3}};\nvoid use(float *);\nfloat other(float x) {{ {other}; return x; }}
+            void f(int n, float *x) {{ for (int i = 0; i < n; i++) x[i] *= w[1]; }}"
+        );
+        Folder::of(&written(&source, &folder), &format!("{NARROW} --entry=f")).map(|_| ())
+    };
+    for setter in ["w[1] = x", "(w[0]) *= 2", "use(w)", "use(&w[1])", "w[1]++"] {
+        assert!(weighted(setter).unwrap_err().contains("`w` is static and may change here"), "{setter}");
+    }
+    assert_eq!(weighted("x += w[1] <= 2"), Ok(()));
     assert!(refusal(SCALE, "--device=h100").contains("is no CPU"));
     assert!(refusal(SCALE, "--fix=m").contains("no scalar of that name"));
     assert!(refusal(SCALE, "--set=lanes=3").contains("lanes"));

@@ -49,3 +49,13 @@ fn solvers_rings_and_bare_pointers_pass_the_check() {
         );
     }
 }
+
+#[test]
+fn what_the_c_keeps_between_calls_is_refused_or_told() {
+    let sandbox = Sandbox::with(
+        "// args: n=40\nfloat dt = 0.5f;
+        void f(int n, float a[n]) { KEPT int calls = 0; calls++; for (int i = 0; i < n; i++) a[i] += calls * dt; }",
+    );
+    sandbox.call("emit kernel.c --target mpi -DKEPT=static -o out").fails(1, &["`calls` is static"]);
+    assert_has(&sandbox.text("emit kernel.c --target mpi -DKEPT= -o out"), &["its own `dt`"]);
+}

@@ -80,7 +80,9 @@ impl<'a> Outline<'a> {
     pub fn plan(&self, cpu: &Cpu, ranks: u32, fixed: &Known) -> Result<Plan, Diagnostic> {
         let (busy, thinnest) = self.split.share(self.split.rows(self.analysis).unwrap_or(0), ranks);
         let design = lower(self.analysis, &self.split, |segment| self.depth(segment), fixed, thinnest);
-        let parts: Vec<_> = design.parts.iter().map(|part| self.part(part, cpu)).collect::<Result<_, _>>()?;
+        let mut notes = design.parts.iter().map(|part| self.note(&part.segment, thinnest)).collect();
+        let parts: Vec<_> =
+            design.parts.iter().map(|part| self.part(part, cpu, &mut notes)).collect::<Result<_, _>>()?;
         let weight = |at: &usize| scaling::work(self.analysis, &design.parts[*at].segment);
         let busiest = (0..parts.len()).max_by(|a, b| weight(a).total_cmp(&weight(b))).unwrap_or(0);
         let own = parts.get(busiest).map(|(analysis, plan)| plan.summary(analysis)).unwrap_or_default();
@@ -93,7 +95,6 @@ impl<'a> Outline<'a> {
         let units = self.settings.units.unwrap_or(wanted.min(cpu.cores));
         let mut words = vec![count(own.lanes, "lane"), format!("{} a rank", count(units, "thread"))];
         words.extend((depth > 1).then(|| format!("{depth} sweeps an exchange")));
-        let notes = design.parts.iter().map(|part| self.note(&part.segment, thinnest)).collect();
         let ordered = design.parts.iter().filter(|part| part.segment.is_ordered);
         let serial = ordered.map(|part| part.segment.nests[0].of(self.analysis).1.span).collect();
         let summary =
@@ -101,14 +102,20 @@ impl<'a> Outline<'a> {
         Ok(Plan { design, parts, summary, busy: busy as u32 })
     }
 
-    fn part(&self, part: &Part, cpu: &Cpu) -> Result<(Analysis, plan::cpu::Plan), Diagnostic> {
+    fn part(&self, part: &Part, cpu: &Cpu, notes: &mut Vec<Note>) -> Result<(Analysis, plan::cpu::Plan), Diagnostic> {
         let (mut sizes, layout) = (Sizes::new(part.sample.clone()), &self.split.layout);
         let padded = layout.iter().filter(|(_, at)| **at == 0).map(|(&array, _)| array).collect();
         sizes.free = Some(Free { padded, ..Free::default() });
         let analysis = analyse(part.kernel.clone(), sizes);
         let cut = Settings { depth: None, ..self.settings.clone() };
-        let mut plan =
-            cpu::choose(&analysis, cpu, &cut).or_else(|_| cpu::choose(&analysis, cpu, &untiled(self.settings)))?;
+        let (mut plan, refusal) = match cpu::choose(&analysis, cpu, &cut) {
+            Ok(plan) => (plan, None),
+            Err(why) => (cpu::choose(&analysis, cpu, &untiled(self.settings))?, Some(why)),
+        };
+        let span = part.segment.nests[0].of(self.analysis).1.span;
+        notes.extend(
+            refusal.map(|why| Note { span, text: format!("the forced tile or strip is left out: {}", why.message) }),
+        );
         // Arrays that take turns lend each other a rim, for which only a first subscript has spare rows.
         if part.segment.written.iter().any(|array| layout[array] > 0) {
             plan.chains.iter_mut().for_each(|tiling| tiling.without_copy = false);

@@ -1,4 +1,4 @@
-/* One call of a library that works in its caller's memory. It keeps no state, so any threads may call it at once. */
+/* One call of a library that works in its caller's memory. Any threads may call it at once. */
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -29,6 +29,8 @@ struct span {
     uintptr_t begin, end;
 };
 
+#include "turns.h"
+
 static bool is_dense(const struct loopmill_place *place, int array)
 {
     long long stride = lm_arrays[array].element_bytes;
@@ -57,9 +59,8 @@ static bool is_apart(struct span own, struct span other, uintptr_t first, int ea
 }
 
 static bool any_overlap(void *const *scalars, const struct loopmill_place *places, const struct lm_reach *reaches,
-                        long long *rooms)
+                        struct span *spans, long long *rooms)
 {
-    struct span spans[LM_ARRAY_COUNT + 1];
     for (int at = 0; at < LM_ARRAY_COUNT; at++) {
         spans[at] = span_of(&places[at], at, &reaches[at]);
         if (spans[at].end < spans[at].begin)
@@ -103,6 +104,7 @@ static const char *attempt(void *const *scalars, const struct loopmill_place *pl
 {
     struct lm_reach reaches[LM_ARRAY_COUNT + 1];
     long long rooms[LM_ARRAY_COUNT + 1], packed[LM_ARRAY_COUNT + 1];
+    struct span spans[LM_ARRAY_COUNT + 1];
     void *arrays[LM_ARRAY_COUNT + 1];
     /* The C may never look behind a null pointer. */
     for (int at = 0; at < LM_SCALAR_COUNT; at++)
@@ -113,8 +115,14 @@ static const char *attempt(void *const *scalars, const struct loopmill_place *pl
     for (int at = 0; at < LM_ARRAY_COUNT; at++)
         if (!places[at].object && (reaches[at].most > 0 || reaches[at].length > 0))
             return "a pointer is null";
-    if (any_overlap(scalars, places, reaches, rooms))
+    if (any_overlap(scalars, places, reaches, spans, rooms))
         return "its arrays overlap";
+    bool rewrites = LM_REWRITES;
+    for (int at = 0; at < LM_ARRAY_COUNT; at++)
+        rewrites |= lm_arrays[at].is_written && !is_dense(&places[at], at);
+    struct turn turn = {.spans = spans};
+    if (rewrites)
+        begin_turn(&turn);
     const char *obstacle = NULL;
     for (int at = 0; at < LM_ARRAY_COUNT; at++) {
         arrays[at] = places[at].first, packed[at] = -1;
@@ -136,6 +144,8 @@ static const char *attempt(void *const *scalars, const struct loopmill_place *pl
             lm_pack(&places[at], packed[at], lm_arrays[at].element_bytes, arrays[at], true);
         free(arrays[at]);
     }
+    if (rewrites)
+        end_turn(&turn);
     return obstacle;
 }
 

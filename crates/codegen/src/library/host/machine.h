@@ -1,11 +1,25 @@
 /* What the machine that runs a library offers. */
 #ifdef _OPENMP
 #include <omp.h>
+#include <pthread.h>
+
+/* GCC's threads do not survive `fork`, and a child would wait for them. */
+static void lm_work_alone(void)
+{
+    omp_set_max_active_levels(0);
+}
+
+static void lm_work_alone_after_fork(void)
+{
+    pthread_atfork(NULL, NULL, lm_work_alone);
+}
 #endif
 
 static int lm_threads(void)
 {
 #ifdef _OPENMP
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, lm_work_alone_after_fork);
     return omp_get_active_level() < omp_get_max_active_levels() ? omp_get_max_threads() : 1;
 #else
     return 1;

@@ -34,33 +34,32 @@ pub fn cpu(named: Option<&str>) -> Result<Box<Cpu>> {
 pub fn library(order: Order, cpu: &Cpu) -> Result<Written> {
     let Order { problem, instance, settings, .. } = order;
     let (name, analysis) = (library::name(order), crate::any_size::analysis(problem, instance, settings)?);
-    let (state_notes, widths) = (library::state_notes(order)?, widths(settings));
-    let direct = Direct { name: &name, analysis: &analysis, widest: widths[widths.len() - 1] };
+    let (state_notes, widths) = (library::state_notes(order, problem.has_original())?, widths(settings));
+    let planned = widths.iter().map(|&bits| Ok((bits, plan(&analysis, cpu, settings, bits)?)));
+    let plans = planned.collect::<Result<Vec<_>>>()?;
+    let rewrites = plans.iter().flat_map(|(_, plan)| &plan.chains).any(|tiling| tiling.without_copy);
+    let direct = Direct { name: &name, analysis: &analysis, widest: widths[widths.len() - 1], rewrites };
     let (host, _) = direct.files();
-    let (mut files, mut guards, mut plans, mut tuning) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for &bits in &widths {
-        let plan = plan(&analysis, cpu, settings, bits)?;
-        let design = loopmill_lower::cpu::lower(&analysis, &plan);
-        let (source, guard) = function(&design, &direct.variant(bits));
+    let (mut files, mut guards, mut tuning) = (Vec::new(), Vec::new(), Vec::new());
+    for (bits, plan) in &plans {
+        let design = loopmill_lower::cpu::lower(&analysis, plan);
+        let (source, guard) = function(&design, &direct.variant(*bits));
         files.push((format!("kernel/vectors{bits}.c"), source.into_bytes()));
         add_new(&mut guards, guard.tests);
         add_new(&mut tuning, tuning_flags(&design));
-        plans.push((bits, plan));
     }
     let variables = variables(&name, &widths, tuning, settings.exact);
-    let assignments: Vec<String> = variables.iter().map(|(key, value)| format!("{key} = {value}")).collect();
-    files.push(makefile(&assignments, include_str!("../../../emitted/c.mk")));
+    files.push(makefile(&assignments(&variables), include_str!("../../../emitted/c.mk")));
     files.push(cmake_lists(&name, &variables, include_str!("../../../emitted/c.cmake")));
     let entry = library::Entry::of(order, &analysis.kernel);
     files.push(entry.header(&name, "", ""));
     files.extend(within("host", host.into_iter().chain([("entry.c", entry.source())])));
     files.extend(check::direct_files(order, &name, &entry.caller)?);
-    let own = plans.iter().rfind(|(bits, _)| *bits <= 8 * cpu.vector_bytes).unwrap_or(&plans[0]);
     let mut notes =
         vec![format!("it has vectors of {} bits, and uses the widest that the machine has", listed(widths))];
     notes.push(guard_words(order, &guards));
     notes.extend(library::notes(order).into_iter().chain(state_notes).chain(room_words(&analysis)));
-    Ok(Written { files, top: name, plan: own.1.summary(&analysis), notes, design: None, guards })
+    Ok(Written { files, top: name, plan: own_plan(&plans, cpu).summary(&analysis), notes, design: None, guards })
 }
 
 /// The bits of the vectors that get code, the narrowest first.
@@ -82,6 +81,15 @@ pub fn variables(name: &str, widths: &[u32], tuning: Vec<&str>, exact: bool) -> 
     common.map(|(key, value)| (key.to_owned(), value)).into_iter().chain(flags).collect()
 }
 
+pub fn assignments(variables: &[(String, String)]) -> Vec<String> {
+    variables.iter().map(|(key, value)| format!("{key} = {value}")).collect()
+}
+
+/// Of the `plans` for each width, the one that `cpu` would run.
+pub fn own_plan<'a, P>(plans: &'a [(u32, P)], cpu: &Cpu) -> &'a P {
+    &plans.iter().rfind(|(bits, _)| *bits <= 8 * cpu.vector_bytes).unwrap_or(&plans[0]).1
+}
+
 fn plan(analysis: &Analysis, cpu: &Cpu, settings: &Settings, bits: u32) -> Result<loopmill_plan::cpu::Plan> {
     let (cpu, settings) =
         (Cpu { vector_bytes: bits / 8, ..cpu.clone() }, Settings { vector: None, ..settings.clone() });
@@ -99,7 +107,7 @@ pub fn add_new<T: PartialEq>(all: &mut Vec<T>, more: Vec<T>) {
 }
 
 pub fn guard_words(order: Order, guards: &[String]) -> String {
-    let otherwise = match order.problem.library.as_ref().is_some_and(|library| library.has_original) {
+    let otherwise = match order.problem.has_original() {
         true => "it runs your C as written",
         false => "it ends the program with a message",
     };
@@ -115,6 +123,6 @@ fn room_words(Analysis { kernel, sizes, .. }: &Analysis) -> Option<String> {
     let reaches = sizes.free.iter().flat_map(|free| &free.reaches);
     let names: Vec<String> =
         reaches.filter(|(_, reach)| reach.room.is_some()).map(|(&id, _)| format!("`{}`", kernel[id].name)).collect();
-    let words = "does not follow from the C, so a subscript there is only checked against the other arrays";
+    let words = "does not follow from the C, so a subscript before its start or into another array ends the program";
     (!names.is_empty()).then(|| format!("the length of {} {words}", listed(names)))
 }

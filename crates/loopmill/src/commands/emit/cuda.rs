@@ -32,11 +32,11 @@ pub fn gpu(named: Option<&str>) -> Result<Box<Gpu>> {
 
 pub fn library(order: Order, gpu: &Gpu) -> Result<Written> {
     let Order { problem, instance, settings, .. } = order;
-    let state_notes = library::state_notes(order)?;
+    let state_notes = library::state_notes(order, problem.has_original())?;
     let (name, analysis) = (library::name(order), crate::any_size::analysis(problem, instance, settings)?);
     let Chosen { schedules, plan, mut notes } =
         schedules(&analysis, &instance.analysis, gpu, settings).map_err(|why| problem.error(why))?;
-    let has_original = problem.library.as_ref().is_some_and(|library| library.has_original);
+    let has_original = problem.has_original();
     let cuda = Cuda { name: &name, analysis: &analysis, schedules: &schedules, has_original, check_words };
     let (texts, guard) = cuda.files();
     let mut files: Vec<_> = texts.into_iter().map(|(path, text)| (path, text.into_bytes())).collect();

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::folder::{Files, within};
 use crate::report::listed;
 use loopmill_codegen::library::{Card, Driver, flat_entry};
-use loopmill_front::Library;
+use loopmill_front::{Library, State};
 use loopmill_ir::{Diagnostic, Kernel};
 
 /// Of the library, its header, and the functions for its card.
@@ -24,18 +24,20 @@ pub fn notes(order: Order) -> Vec<String> {
 }
 
 /// For a library that stands in for the C call after call: refuses what would then go wrong, and tells what may.
-pub fn state_notes(Order { problem, .. }: Order) -> Result<Vec<String>> {
-    let Some(Library { statics, left_behind, .. }) = &problem.library else { return Ok(Vec::new()) };
+/// One that `has_original` sees when a global that is not `static` has changed.
+pub fn state_notes(Order { problem, .. }: Order, has_original: bool) -> Result<Vec<String>> {
+    let State { statics, constants } = &problem.state;
     if let Some((name, span)) = statics.first() {
         let message = format!("`{name}` is static, and a library would forget its value between calls");
-        return Err(problem.error(Diagnostic::new(
-            *span,
-            message,
-            "remove `static`, or declare it outside the function",
-        )));
+        let help = "remove `static`, or declare it outside the function";
+        return Err(problem.error(Diagnostic::new(*span, message, help)));
     }
-    let note = |name| format!("`{name}` is static, so the library has its own, which keeps its first value");
-    Ok(left_behind.iter().map(note).collect())
+    if let Some((name, span)) = constants.iter().find_map(|own| Some((&own.name, own.set_at?))) {
+        let message = format!("`{name}` is static and may change here, but a library would keep its first value");
+        return Err(problem.error(Diagnostic::new(span, message, "remove `static`, or pass it as a parameter")));
+    }
+    let unseen = constants.iter().filter(|own| own.is_static || !has_original);
+    Ok(unseen.map(|own| format!("the library has its own `{}`, which keeps its first value", own.name)).collect())
 }
 
 /// The function that the library exports.

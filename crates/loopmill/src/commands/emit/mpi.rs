@@ -22,6 +22,7 @@ pub fn library(order: Order, cpu: &Cpu) -> Result<Written> {
     let refused = |why| Error::refused(why, &analysis.kernel.files);
     loopmill_plan::fpga::threads::refuse(settings, analysis.kernel.span).map_err(refused)?;
     refuse_unknown_lengths(&analysis).map_err(refused)?;
+    let state_notes = library::state_notes(order, false)?;
     let (widths, settings) = (c::widths(settings), Settings { vector: None, ..settings.clone() });
     let (outline, nothing_fixed) = (crate::mpi::outline(&analysis, cpu, &settings)?, Known::default());
     let (mut files, mut tuning, mut plans) = (Vec::new(), Vec::new(), Vec::new());
@@ -36,13 +37,12 @@ pub fn library(order: Order, cpu: &Cpu) -> Result<Written> {
         }
         plans.push((bits, plan));
     }
-    let plan = &plans.iter().rfind(|(bits, _)| *bits <= 8 * cpu.vector_bytes).unwrap_or(&plans[0]).1;
+    let plan = c::own_plan(&plans, cpu);
     let driver = driver(&plan.design, &analysis.sizes, &nothing_fixed);
     let library = Library { name: &name, design: &plan.design, widths: &widths };
     let mut variables = c::variables(&name, &widths, tuning, settings.exact);
     variables.push(("LOCAL".to_owned(), LOCAL.map(|(key, value)| format!("{key}={value}")).join(" ")));
-    let assignments: Vec<String> = variables.iter().map(|(key, value)| format!("{key} = {value}")).collect();
-    files.push(makefile(&assignments, include_str!("../../../emitted/mpi.mk")));
+    files.push(makefile(&c::assignments(&variables), include_str!("../../../emitted/mpi.mk")));
     files.push((format!("{name}_mpi.h"), library.header().into_bytes()));
     files.extend(within("host", library.files(&driver)));
     files.extend(check::rank_files(order, &name, &library.arguments("SCALARS"))?);
@@ -51,8 +51,14 @@ pub fn library(order: Order, cpu: &Cpu) -> Result<Written> {
         [] => "guards: none, so it takes any size".to_owned(),
         _ => format!("guards: {}. Where one fails, {name}_open gives null", guards.join("; ")),
     };
-    let notes =
-        plan.summary.notes.iter().map(|own| format!("line {}: {}", own.span.line, own.text)).chain([note]).collect();
+    let notes = plan
+        .summary
+        .notes
+        .iter()
+        .map(|own| format!("line {}: {}", own.span.line, own.text))
+        .chain([note])
+        .chain(state_notes)
+        .collect();
     Ok(Written { files, top: name, plan: plan.summary.clone(), notes, design: None, guards })
 }
 
