@@ -25,7 +25,10 @@ pub const APPLICATIONS: [(&str, &str); 15] = [
 
 pub fn kernels() -> Vec<Kernel> {
     let folders = std::fs::read_dir(root().join("tests/kernels")).unwrap().map(|entry| entry.unwrap().file_name());
-    let own = folders.flat_map(|folder| Kernel::all_in(&format!("tests/kernels/{}", folder.display())));
+    // A whole program needs its other files, and flags.
+    let own = folders
+        .filter(|folder| folder != "programs")
+        .flat_map(|folder| Kernel::all_in(&format!("tests/kernels/{}", folder.display())));
     own.chain(cases()).collect()
 }
 
