@@ -219,9 +219,8 @@ impl Ends<'_> {
         match *self.values.op(cond) {
             Op::Binary(BinOp::And, a, b) => [a, b].into_iter().find_map(|part| self.last_trip(index, part, indices)),
             Op::Compare(cmp @ (Cmp::Lt | Cmp::Le), a, b) if matches!(self.values.ty(a), Type::I32 | Type::I64) => {
-                let counter = self.values.cast(index, self.values.ty(a));
                 let left = Poly::of(self.values, b) - Poly::of(self.values, a) - i64::from(cmp == Cmp::Lt).into();
-                let last = (left + Poly::of(self.values, counter)).wrapping_value(self.values);
+                let last = (left + Poly::atom(index)).wrapping_value(self.values);
                 self.interval(last, indices).map(|[_, last]| last)
             }
             _ => None,

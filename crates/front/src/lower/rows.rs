@@ -100,7 +100,7 @@ impl Lowerer<'_> {
         let (values, mut constant, mut positions) = (&self.kernel.values, 1_i64, Vec::new());
         for extent in ty.extents().unwrap_or_default() {
             let leaf = match *values.op(extent) {
-                Op::Cast(leaf) => leaf,
+                Op::Cast(leaf) | Op::Exact(leaf) => leaf,
                 _ => extent,
             };
             match values.int_of(extent) {
