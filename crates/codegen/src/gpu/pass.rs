@@ -130,7 +130,13 @@ fn cell(printer: &mut Printer, dialect: Dialect, streaming: &Streaming, stage: u
         }
         printer.close_with(" while (0)");
     });
-    printer.line(format!("#undef {name}\n{}", text.lines().collect::<Vec<_>>().join(" \\\n")));
+    printer.line(format!("#undef {name}\n{}", text.lines().map(within_a_macro).collect::<Vec<_>>().join(" \\\n")));
+}
+
+fn within_a_macro(line: &str) -> String {
+    line.split_once("#pragma ")
+        .filter(|(before, _)| before.trim().is_empty())
+        .map_or(line.to_owned(), |(indent, words)| format!("{indent}_Pragma(\"{words}\")"))
 }
 
 /// Defines for each instance whether it runs, if that is open, and a thread's share of its reductions.

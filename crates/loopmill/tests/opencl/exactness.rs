@@ -36,6 +36,13 @@ fn one_for_each_schedule() -> Vec<Trial> {
         .collect()
 }
 
+/// PoCL 3.1 got this wrong in vectors.
+#[test]
+fn a_check_in_an_unrolled_loop_skips_no_other_thread() {
+    let plan = "--set units=2 --set lanes=2 --set split=on".to_owned();
+    assert_all(&on_device([(Kernel::named("algebra/sparse"), plan)]), is_close);
+}
+
 #[test]
 fn each_schedule_gives_the_plain_cs_results() {
     assert_all(&on_device(one_for_each_schedule()), is_close);

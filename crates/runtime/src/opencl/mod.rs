@@ -96,14 +96,12 @@ fn describe(number: usize, platform: Platform, handle: &cl::Device) -> std::resu
 
 impl Device {
     /// PoCL's usual way with barriers miscompiles some kernels. From version 4 it has a better one; before, only one
-    /// without vectors is right where a failed check leaves between barriers. Either must be asked for before the
+    /// without vectors is right where a failed check can skip to a barrier. Either must be asked for before the
     /// library is loaded.
-    fn choose_pocls_method(&self, leaves_between_barriers: bool) {
+    fn choose_pocls_method(&self, has_checks: bool) {
         let version = self.platform_version.split_once("PoCL ").and_then(|own| own.1.split('.').next()?.parse().ok());
         let method =
-            version.and_then(
-                |version: u32| if version >= 4 { Some("cbs") } else { leaves_between_barriers.then_some("loops") },
-            );
+            version.and_then(|version: u32| if version >= 4 { Some("cbs") } else { has_checks.then_some("loops") });
         if let Some(method) = method.filter(|_| std::env::var_os(POCL_METHOD).is_none()) {
             // SAFETY: this is the only thread of an isolated process.
             unsafe { std::env::set_var(POCL_METHOD, method) };
@@ -128,10 +126,9 @@ impl Machine for Device {
         let options = options.into_iter().filter(|own| own.1).map(|own| own.0).collect::<Vec<_>>().join(" ");
         let (device, host) = (self.clone(), cache.build_program(program)?);
         // Drivers keep what they have built, so the cache holds only the host's part.
-        let kernels = source.find("lm_kernel_0").map_or("", |first| &source[first..]);
-        let is_fragile = !program.checks.is_empty() && kernels.contains("__syncthreads");
+        let has_checks = !program.checks.is_empty();
         Ok(Box::new(move || {
-            device.choose_pocls_method(is_fragile);
+            device.choose_pocls_method(has_checks);
             Ok(Box::new(DeviceSession::open(&device, &host, &source, &options)?))
         }))
     }

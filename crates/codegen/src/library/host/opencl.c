@@ -38,14 +38,14 @@ static int load_library(void)
     return LM_DONE;
 }
 
-/* From version 4, PoCL has a way with barriers that takes more kernels rightly than its usual one. */
+/* PoCL's usual way with barriers miscompiles some kernels. Version 4 brought a better one than its plain loops. */
 static void choose_pocls_method(void *platform)
 {
     char version[256] = "";
     lm_cl.clGetPlatformInfo(platform, CL_PLATFORM_VERSION, sizeof version - 1, version, NULL);
     const char *own = strstr(version, "PoCL ");
-    if (own && atoi(own + 5) >= 4)
-        setenv("POCL_WORK_GROUP_METHOD", "cbs", 0);
+    if (own)
+        setenv("POCL_WORK_GROUP_METHOD", atoi(own + 5) >= 4 ? "cbs" : "loops", 0);
 }
 
 /* Intel's emulator needs a thread for each autorun kernel, or it hangs. On a processor that it does not know, it builds
