@@ -91,11 +91,14 @@ LM_INLINE int lm_gap(long long a, long long b)
         return x;                                                                         \
     }
 
-/* The forms below are for vectors that fill one register of the machine that was planned for. */
+/* The forms below are for vectors that fill one register of the machine that was planned for.
+   A load that is known to be whole stays plain C, which the compiler can move out of a loop. */
 #if defined(__AVX512VL__) && defined(__AVX512BW__) && defined(__AVX512DQ__)
 #define LM_MASKED(V, T, lanes, size)                                                      \
     LM_INLINE V V##_load_some(const T *from, unsigned bits)                               \
     {                                                                                     \
+        if (__builtin_constant_p(bits) && bits == LM_ALL(lanes))                          \
+            return V##_load(from);                                                        \
         V x;                                                                              \
         __asm__("vmovdqu" #size " %1, %0%{%2%}%{z%}" : "=v"(x) : "m"(*(const V##_in_memory *)from), "Yk"(bits)); \
         return x;                                                                         \
