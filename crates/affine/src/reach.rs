@@ -256,10 +256,10 @@ impl Ends<'_> {
         };
         for (&index, [first, last]) in indices.iter_mut().filter(|_| is_exact) {
             let Some((stride, rest)) = poly.linear_in(self.values, index) else { continue };
-            let Some(stride @ (1 | -1)) = stride.as_constant() else { continue };
-            let edge = (rest * (-stride).into()).wrapping_value(self.values);
+            let Some(stride) = stride.as_constant() else { continue };
+            let edge = (rest * (-stride.signum()).into()).wrapping_value(self.values);
             match (self.is_given(edge), are_unequal, stride) {
-                (false, ..) => {}
+                (false, ..) | (_, _, 0 | i64::MIN) | (_, true, ..=-2 | 2..) => {}
                 (_, true, _) => {
                     for (end, step) in [(first, 1), (last, -1)] {
                         let (is_out, next) =
@@ -267,10 +267,28 @@ impl Ends<'_> {
                         *end = self.values.select(is_out, next, *end);
                     }
                 }
-                (_, _, 1) => *last = self.values.binary(BinOp::Min, *last, edge),
-                _ => *first = self.values.binary(BinOp::Max, *first, edge),
+                (_, _, 1..) => {
+                    let edge = self.rounded_down(edge, stride);
+                    *last = self.values.binary(BinOp::Min, *last, edge);
+                }
+                _ => {
+                    let raised = self.values.binary_int(BinOp::Add, edge, -stride - 1);
+                    let edge = self.rounded_down(raised, -stride);
+                    *first = self.values.binary(BinOp::Max, *first, edge);
+                }
             }
         }
+    }
+
+    /// The quotient by a positive `divisor`.
+    fn rounded_down(&mut self, dividend: Value, divisor: i64) -> Value {
+        if divisor == 1 {
+            return dividend;
+        }
+        let (zero, lowered) = (self.values.index(0), self.values.binary_int(BinOp::Sub, dividend, divisor - 1));
+        let is_negative = self.values.compare(Cmp::Lt, dividend, zero);
+        let dividend = self.values.select(is_negative, lowered, dividend);
+        self.values.binary_int(BinOp::Div, dividend, divisor)
     }
 
     fn interval(&mut self, value: Value, indices: &BTreeMap<Value, Interval>) -> Option<Interval> {
