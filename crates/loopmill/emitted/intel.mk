@@ -12,6 +12,8 @@ DRIVER = build/opencl.o build/$(STARTER).o
 
 all: lib$(NAME).so
 
+# The emulator's vectoriser, which no board has, gets some integer arithmetic on work-items' numbers wrong.
+check: export CL_CONFIG_USE_VECTORIZER = False
 check: build/check
 	$(if $(EMULATOR),OCL_ICD_VENDORS='$(EMULATOR)') build/check kernel/$(KERNEL).cl '$(DEVICE)' $(APPEAL)
 
