@@ -17,7 +17,7 @@ lint:
 
 build/check: $(wildcard rtl/*.v bench/*)
 	mkdir -p build
-	$(CC) -O2 -ffp-contract=off -fno-tree-slp-vectorize -w -c bench/reference.i -o build/reference.o
+	$(CC) -O2 -ffp-contract=off -fno-tree-vectorize -w -c bench/reference.i -o build/reference.o
 	$(VERILATOR) --cc --exe --build --trace --prefix Vcircuit --Mdir build -o check --x-assign unique \
 		-MAKEFLAGS "CXX=$(CXX) LINK=$(CXX) AR=$(AR)" -CFLAGS -std=c++17 -LDFLAGS "reference.o -ldl" \
 		$(SOURCES) bench/bench.cpp bench/check.cpp

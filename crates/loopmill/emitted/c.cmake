@@ -14,7 +14,7 @@ function(loopmill_taken result)
     set(${result} ${taken} PARENT_SCOPE)
 endfunction()
 loopmill_taken(TUNING ${TUNING})
-loopmill_taken(AS_WRITTEN -fno-tree-slp-vectorize)
+loopmill_taken(AS_WRITTEN -fno-tree-vectorize)
 
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" OR CMAKE_SIZEOF_VOID_P LESS 8)
     set(WIDTHS 128)

@@ -4,7 +4,7 @@
 CFLAGS ?= -O2
 OBJECTS = build/kernel.o build/recorder.o
 LIBRARIES = -lm -lpthread
-AS_WRITTEN = -O2 -fPIC -shared -Wl,-Bsymbolic -ffp-contract=off -fno-tree-slp-vectorize -w
+AS_WRITTEN = -O2 -fPIC -shared -Wl,-Bsymbolic -ffp-contract=off -fno-tree-vectorize -w
 
 all: lib$(NAME).a lib$(NAME).so
 

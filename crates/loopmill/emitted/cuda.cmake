@@ -6,7 +6,7 @@ endif()
 enable_language(CUDA)
 find_package(Threads REQUIRED)
 include(CheckCCompilerFlag)
-check_c_compiler_flag(-fno-tree-slp-vectorize LOOPMILL_HAS_SLP)
+check_c_compiler_flag(-fno-tree-vectorize LOOPMILL_HAS_NO_VECTORIZE)
 
 set(library loopmill_${NAME}_shared)
 set(host host/direct.c host/card.c host/sizes.c host/schedules.c)
@@ -18,7 +18,7 @@ foreach(schedule ${SCHEDULES})
 endforeach()
 set_property(SOURCE ${host} PROPERTY COMPILE_OPTIONS -O2 -fno-fast-math -fwrapv -ffp-contract=off)
 set_property(SOURCE host/entry.c PROPERTY COMPILE_OPTIONS -O2 -fno-fast-math -ffp-contract=off -w
-             $<$<BOOL:${LOOPMILL_HAS_SLP}>:-fno-tree-slp-vectorize>)
+             $<$<BOOL:${LOOPMILL_HAS_NO_VECTORIZE}>:-fno-tree-vectorize>)
 set_target_properties(${library} PROPERTIES OUTPUT_NAME ${NAME} C_STANDARD 11 C_EXTENSIONS ON CUDA_STANDARD 17
                       CUDA_VISIBILITY_PRESET hidden)
 target_include_directories(${library} PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES} INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})

@@ -10,7 +10,7 @@ TARGETS = $(foreach own,$(sort $(or $(ARCHITECTURES),80)),'-gencode=arch=compute
 LIBRARIES = -lm -ldl -lpthread
 
 taken = $(foreach flag,$(1),$(shell $(CC) -Werror $(flag) -E -x c /dev/null >/dev/null 2>&1 && echo $(flag)))
-AS_WRITTEN := -fno-fast-math -ffp-contract=off -w $(call taken,-fno-tree-slp-vectorize)
+AS_WRITTEN := -fno-fast-math -ffp-contract=off -w $(call taken,-fno-tree-vectorize)
 CORE = $(patsubst %,build/%.o,direct card sizes schedules) $(patsubst %,build/kernel/%.o,$(SCHEDULES))
 
 all: lib$(NAME).so

@@ -4,7 +4,7 @@ CFLAGS ?= -O2
 CXXFLAGS ?= -O2
 CORE = $(addprefix build/,card.o copies.o design.o file.o public.o)
 # The entry has the C itself, for arrays that overlap.
-AS_WRITTEN = -ffp-contract=off -fno-tree-slp-vectorize -w
+AS_WRITTEN = -ffp-contract=off -fno-tree-vectorize -w
 LIBRARIES = -lm -ldl -lpthread
 
 build/%.o: host/%.c $(wildcard host/*.h) Makefile

@@ -12,6 +12,8 @@ const NATIVE: &str =
 const OWN_SYMBOLS: [&str; 2] = ["-fno-semantic-interposition", "-Wl,-Bsymbolic"];
 /// GCC 12 drops a double's rounding to float and back when it puts straight code in vectors.
 const KEEP_ROUNDINGS: &str = "-fno-tree-slp-vectorize";
+/// In the vectors of an outer loop it also reorders stores to one cell, so the judge gets no vectors at all.
+const AS_WRITTEN: &str = "-fno-tree-vectorize";
 
 /// How to build a shared object.
 #[derive(Clone, Debug)]
@@ -62,7 +64,7 @@ impl<'a> Recipe<'a> {
 
     pub fn for_harness(harness: &'a Harness, build: PlainBuild) -> Self {
         let (mut flags, mut optional_flags) = match build {
-            PlainBuild::Reference => (vec!["-O2", "-ffp-contract=off"], vec![KEEP_ROUNDINGS]),
+            PlainBuild::Reference => (vec!["-O2", "-ffp-contract=off"], vec![AS_WRITTEN]),
             PlainBuild::OpenMp => (vec!["-O3", "-ffast-math", "-fopenmp"], vec![NATIVE]),
             PlainBuild::Baseline => (vec!["-O3"], vec![NATIVE]),
         };

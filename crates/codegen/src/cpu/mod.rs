@@ -16,7 +16,7 @@ use crate::expression::c_type;
 use crate::library::{Guard, quoted};
 use crate::printer::{self, Printer};
 use crate::{Generated, HOST_HEADER};
-use loopmill_ir::{ArrayId, Fault, Kernel, Loop, Require, Stmt};
+use loopmill_ir::{ArrayId, Fault, Kernel, Loop, Require, Stmt, walk};
 use loopmill_lower::cpu::{Design, Schedule, Trips};
 
 /// Larger local arrays are allocated, since a thread's stack may be small.
@@ -121,6 +121,15 @@ fn pointer(printer: &Printer, array: ArrayId, qualifier: &str) -> String {
     format!("{} *{qualifier}{}", c_type(printer.kernel[array].element), printer.array(array))
 }
 
+/// GCC 12 may put such a loop's trips in vectors though they store to the same cells, and so keep an older value.
+fn stores_in_inner_loop(looped: &Loop) -> bool {
+    let mut stores = false;
+    walk(&looped.body, &mut |stmt| {
+        stores |= stmt.as_loop().is_some_and(|inner| !Kernel::written_by(&inner.body).is_empty());
+    });
+    stores
+}
+
 struct Cpu<'a> {
     design: &'a Design,
     /// What stands before the entry function.
@@ -138,7 +147,11 @@ impl printer::Schedule for Cpu<'_> {
                 Some(Schedule::Vector(vector)) => vector::print(printer, looped, vector, &mut self.needs),
                 Some(Schedule::Transposed(lanes)) => transpose::print(printer, looped, *lanes, &mut self.needs),
                 Some(Schedule::Packed(lanes)) => self.packed(printer, looped, *lanes),
-                Some(Schedule::Short) => self.short(printer, looped),
+                Some(Schedule::Short) => self.scalar(printer, looped),
+                None if stores_in_inner_loop(looped) => {
+                    printer.hoist(rest[0].all_operands());
+                    self.scalar(printer, looped);
+                }
                 None => return 0,
             },
             _ => return 0,
@@ -203,10 +216,10 @@ impl<'a> Cpu<'a> {
         printer.close();
     }
 
-    fn short(&mut self, printer: &mut Printer, looped: &Loop) {
+    fn scalar(&mut self, printer: &mut Printer, looped: &Loop) {
         let variables = printer.carried_variables(looped);
         printer.open_loop(looped);
-        printer.line("LM_SHORT;");
+        printer.line("LM_SCALAR;");
         printer.trip(looped, &variables, self);
         printer.close();
     }

@@ -7,8 +7,8 @@
 
 #define LM_FAULT(site, detail) lm_fault(site, detail)
 
-/* Keeps the C compiler from vectorising a loop of a few trips. */
-#define LM_SHORT __asm__ __volatile__("")
+/* Keeps the C compiler from vectorising the loop that it stands in. */
+#define LM_SCALAR __asm__ __volatile__("")
 
 /* Of an array's extents. It saturates, and an extent below 0 counts as 0. */
 LM_INLINE long long lm_times(long long bytes, long long extent)
