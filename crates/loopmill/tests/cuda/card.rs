@@ -27,14 +27,18 @@ pub fn say(text: &str) {
 fn build_emulator(folder: &Path) {
     let sources = root().join("crates/loopmill/tests/cuda/emulator");
     std::fs::create_dir_all(folder).unwrap();
+    // Another run of the tests may be using the folder, so each file appears whole.
+    let draft = folder.join(format!("draft-{}", std::process::id()));
     for file in ["device.h", "cuda_runtime_api.h", "nvcc"] {
-        std::fs::copy(sources.join(file), folder.join(file)).unwrap();
+        std::fs::copy(sources.join(file), &draft).unwrap();
+        std::fs::rename(&draft, folder.join(file)).unwrap();
     }
     for (library, files) in [("libcuda.so", &["driver.c", "threads.c", "runtime.c"][..]), ("libnvrtc.so", &["nvrtc.c"])]
     {
         let mut cc = Command::new("cc");
         cc.current_dir(&sources).args(["-O2", "-shared", "-fPIC"]).args(files).args(["-ldl", "-pthread"]);
-        assert!(cc.arg("-o").arg(folder.join(library)).status().unwrap().success(), "{library} was not built");
+        assert!(cc.arg("-o").arg(&draft).status().unwrap().success(), "{library} was not built");
+        std::fs::rename(&draft, folder.join(library)).unwrap();
     }
 }
 
