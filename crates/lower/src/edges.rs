@@ -14,7 +14,7 @@ pub struct Interior {
     pub starts: Vec<Value>,
     /// and less than each of these.
     pub bounds: Vec<Value>,
-    /// For a [`Rewriter`]. The right sides hold no left side.
+    /// For [`Rewriter::apply`]: the right sides hold no left side, but may hold the index of an inner loop.
     pub bindings: Vec<(Value, Value)>,
 }
 

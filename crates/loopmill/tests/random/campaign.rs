@@ -5,7 +5,7 @@ use crate::plans::{self, Target};
 use crate::shrink::shrink;
 use crate::trial::{Failure, Trial};
 use crate::workers::assert_each;
-use crate::{card, chosen_seeds, fills, generate, jumps, mixed, nests};
+use crate::{card, chosen_seeds, fills, generate, jumps, mixed, nests, windows};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Mutex;
@@ -40,6 +40,10 @@ fn keep(trial: &Trial, name: &str) -> String {
 }
 
 pub fn assert_passes(target: Target, seeds: Range<u64>) -> Coverage {
+    assert_family_passes(kernel, target, seeds)
+}
+
+fn assert_family_passes(kernel: fn(u64) -> String, target: Target, seeds: Range<u64>) -> Coverage {
     // After so many failures the other seeds are left out.
     let most_failures = crate::chosen("LOOPMILL_TEST_FAILURES", 12) as usize;
     let (coverage, failures) = (Mutex::new(Coverage::of(target)), AtomicUsize::new(0));
@@ -87,6 +91,21 @@ fn a_fixed_slice_passes_on_the_other_targets() {
     for (target, seeds) in [(Target::Ranks, 4..8), (Target::Cuda, 2..10), (Target::Opencl, 12..16), (Target::Rtl, 5..6)]
     {
         assert_passes(target, seeds);
+    }
+}
+
+#[test]
+fn a_fixed_slice_of_windows_passes() {
+    assert_family_passes(windows::kernel, Target::Cpu, 0..10);
+}
+
+#[test]
+#[ignore = "long"]
+fn many_windows_pass() {
+    let counts =
+        [(Target::Cpu, 600), (Target::Ranks, 40), (Target::Cuda, 100), (Target::Opencl, 60), (Target::Rtl, 20)];
+    for (target, count) in counts {
+        assert_family_passes(windows::kernel, target, chosen_seeds(count));
     }
 }
 

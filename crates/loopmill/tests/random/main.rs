@@ -17,6 +17,7 @@ mod nests;
 mod plans;
 mod shrink;
 mod trial;
+mod windows;
 
 use kernels::workers::{self, assert_each};
 use std::ops::Range;

@@ -172,9 +172,16 @@ impl Lowering<'_> {
 
     /// `looped` with the same index and variables, and some values of its body replaced.
     fn substituted(&mut self, looped: &Loop, bindings: &[(Value, Value)]) -> Loop {
-        let (values, mut rewriter) = (&mut self.kernel.values, Rewriter::with(bindings.iter().copied()));
-        let body = rewriter.block(values, &looped.body);
-        let carried = looped.carried.iter().map(|c| Carried { next: rewriter.value(values, c.next), ..*c }).collect();
+        // A replacement may hold leaves of the body, so it goes in before the copy gets fresh ones.
+        let (values, mut replacer) = (&mut self.kernel.values, Rewriter::with(bindings.iter().copied()));
+        let (mut body, mut rewriter) = (looped.body.clone(), Rewriter::default());
+        replacer.apply(values, &mut body);
+        let body = rewriter.block(values, &body);
+        let carry = |carried: &Carried| {
+            let next = replacer.value(values, carried.next);
+            Carried { next: rewriter.value(values, next), ..*carried }
+        };
+        let carried = looped.carried.iter().map(carry).collect();
         let copy = Loop { body, carried, ..*looped };
         walk(&looped.body, &mut |stmt| {
             if let Some(role) = stmt.as_loop().and_then(|inner| self.roles.get(&inner.index)).cloned() {

@@ -9,7 +9,7 @@ use super::{Lowering, Schedule};
 use crate::build::{rounded_up, with_results};
 use loopmill_affine::Poly;
 use loopmill_analysis::{Axis, Chain, Reduction, Role, Stage};
-use loopmill_ir::{Access, ArrayId, BinOp, Block, Carried, Cmp, End, Loop, Rewriter, Stmt, Value, walk_mut};
+use loopmill_ir::{Access, ArrayId, BinOp, Block, Carried, Cmp, End, Kernel, Loop, Rewriter, Stmt, Value, walk_mut};
 use loopmill_plan::cpu::{CopyBack, Cut, Even, Skew, Tiling, Touches, stagger};
 use std::collections::BTreeMap;
 
@@ -260,7 +260,10 @@ impl Lowering<'_> {
             stages
         });
         (self.rows, self.late_stores, self.fetching_round) = (1, false, None);
-        self.schedules.insert(looped.index, Schedule::Pipeline(frame.pipeline.clone()));
+        // The sizes may have decided a branch, and taken a field's last access with it.
+        let (mut pipeline, touched) = (frame.pipeline.clone(), Kernel::touched_by(&looped.body));
+        pipeline.ahead.retain(|own| touched.contains(&own.array));
+        self.schedules.insert(looped.index, Schedule::Pipeline(pipeline));
         block.push(Stmt::Loop(looped));
         block
     }
