@@ -51,13 +51,13 @@ LM_INLINE int lm_gap(long long a, long long b)
             to[__builtin_ctz(bits)] = some[__builtin_ctz(bits)];                          \
     }
 
-/* Tests `mask`, whose lanes are 0 or -1, into bits. */
+/* The signs of the lanes of `mask`, as bits. */
 #define LM_BITS_BY_LANE(V, lanes)                                                         \
     LM_INLINE unsigned V##_bits(V mask)                                                   \
     {                                                                                     \
         unsigned bits = 0;                                                                \
         for (int lane = 0; lane < lanes; lane++)                                          \
-            bits |= (unsigned)mask[lane] & 1u << lane;                                    \
+            bits |= (unsigned)(mask[lane] < 0) << lane;                                   \
         return bits;                                                                      \
     }
 
